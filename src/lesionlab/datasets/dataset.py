@@ -1,0 +1,64 @@
+"""What a dataset is, once read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+SIDES = ("train", "validation", "test")
+TRAITS = ("age", "sex", "site", "source", "skin_type")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read DATA. Each field is an option of every command that takes DATA."""
+
+    images: Path | str | None = None
+    sheet: str | None = None
+    image_column: str | None = None
+    label_column: str | None = None
+    lesion_column: str | None = None
+    patient_column: str | None = None
+    split_column: str | None = None
+    relabel: Mapping[str, str | None] = field(default_factory=dict)  # None drops the class
+    malignant: Sequence[str] | None = None  # once given, the other unknown classes are benign
+    skip_bad: bool = False
+    second_photographs: bool | None = None  # None: search where ids are missing
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a dataset. One that is `bad` stops a run unless `--skip-bad` leaves its images out."""
+
+    kind: str
+    where: str
+    message: str
+    bad: bool = True
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled images, a row each.
+
+    A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `lesion`,
+    `patient`, `side` and the `TRAITS`. `age` is a float, NaN if missing; the rest is text, "" if missing.
+    A loaded one adds `digest` (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
+    """
+
+    rows: pd.DataFrame
+    malignancy: Mapping[str, bool | None]
+    problems: tuple[Problem, ...] = ()
+    same_lesion: tuple[tuple[str, str, str], ...] = ()  # image, image, and "copy" or "photograph"
+    relabel: Mapping[str, str | None] = field(default_factory=dict)
+    image_kind: str | None = None  # "dermoscopic", "clinical" or "generated", where the data tells
+    licence: str | None = None  # terms and credit, for the public datasets
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(self.rows["label"].unique())
+
+    def take(self, chosen: np.ndarray | pd.Series) -> "Dataset":
+        """The rows picked by a boolean mask or by positions, numbered afresh."""
+        return replace(self, rows=self.rows.iloc[np.asarray(chosen)].reset_index(drop=True))

@@ -1,0 +1,21 @@
+"""The failures that lesionlab expects. Each message names the thing and the way out."""
+
+
+class LesionlabError(Exception):
+    """Bad data or a failed run: exit status 1."""
+
+    exit_status = 1
+
+
+class UsageError(LesionlabError):
+    """A wrong call: exit status 2."""
+
+    exit_status = 2
+
+
+class UnreadableImageError(LesionlabError):
+    """A file that cannot be decoded, or is past a limit. The message gives the cause, without the file's name."""
+
+
+class TrainingError(LesionlabError):
+    """A network that diverged or collapsed."""

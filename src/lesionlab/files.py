@@ -1,0 +1,77 @@
+"""Writing files safely: whole or not at all, and with users' text kept as text."""
+
+import csv
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from lesionlab.errors import LesionlabError
+
+# A spreadsheet runs a cell that starts like a formula; a leading apostrophe stops that.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` only if the block ends well."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise LesionlabError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def write_rows(stream: IO[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV in which no text can run as a spreadsheet formula. `None` is an empty cell."""
+    writer = csv.writer(stream)
+    writer.writerow(map(_guarded, header))
+    writer.writerows(map(_guarded, row) for row in rows)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        write_rows(stream, header, rows)
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """The rows of a file that `write_csv` wrote, with their text as it was given."""
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        return [{key: _unguarded(cell) for key, cell in row.items()} for row in csv.DictReader(stream, restval="")]
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder in the cache, which only its owner can read. `LESIONLAB_CACHE` moves it."""
+    from platformdirs import user_cache_path
+
+    root = Path(os.environ.get("LESIONLAB_CACHE") or user_cache_path("lesionlab"))
+    folder = root
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in parts:
+            folder /= part
+            folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise LesionlabError(f"Cannot write {folder}: {error.strerror}. Set LESIONLAB_CACHE to move it.") from error
+    return folder
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

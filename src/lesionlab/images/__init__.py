@@ -1,0 +1,1 @@
+"""Finding, decoding, preparing and caching images."""

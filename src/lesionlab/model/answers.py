@@ -1,0 +1,53 @@
+"""From the graph's outputs to answers: the one place where diagnosis, candidates and referral are decided."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lesionlab.model.card import Card
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The answers for N images and K classes, unfamiliar images included."""
+
+    classes: Sequence[str]
+    probabilities: np.ndarray  # (N, K), for equally likely classes
+    candidates: np.ndarray  # (N, K) bool
+    unfamiliar: np.ndarray  # (N,) bool
+    malignant: np.ndarray | None  # (N,); None if a class has unknown malignancy
+    refer: np.ndarray | None  # (N,) bool
+
+
+def reweight(probabilities: np.ndarray, mix: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Probabilities for equally likely classes, turned into those for classes in the shares `mix`."""
+    weighted = probabilities * np.asarray(mix)
+    return weighted / np.maximum(weighted.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def malignant_share(
+    probabilities: np.ndarray, classes: Sequence[str], malignancy: Mapping[str, bool | None]
+) -> np.ndarray | None:
+    """The summed probability of the malignant classes, or None if any class's malignancy is unknown."""
+    flags = [malignancy.get(code) for code in classes]
+    return None if None in flags else probabilities[:, np.array(flags)].sum(axis=1).clip(max=1)
+
+
+def decide(card: Card, probabilities: np.ndarray, strangeness: np.ndarray, mix: np.ndarray | None = None) -> Answers:
+    """Answers from the graph's outputs. `mix` re-weights the probabilities; it never moves the referral."""
+    probabilities = probabilities.astype(float)
+    shown = probabilities if mix is None else reweight(probabilities, mix)
+    candidates = probabilities >= np.array([card.thresholds.candidates[code] for code in card.classes])
+    for ranking in (probabilities, shown):
+        candidates[np.arange(len(ranking)), ranking.argmax(axis=1)] = True
+    malignant = malignant_share(probabilities, card.classes, card.malignancy)
+    cut_off = card.thresholds.refer
+    return Answers(
+        classes=card.classes,
+        probabilities=shown,
+        candidates=candidates,
+        unfamiliar=~(strangeness <= 1),  # NaN is unfamiliar too
+        malignant=malignant_share(shown, card.classes, card.malignancy),
+        refer=None if malignant is None or cut_off is None else malignant >= cut_off,
+    )

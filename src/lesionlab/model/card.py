@@ -1,0 +1,73 @@
+"""The model card: all that a model file says about itself. It holds no file name, path or patient id."""
+
+import base64
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from lesionlab.images.preparation import Preparation
+
+MODEL_FORMAT = 1
+CARD_KEY = "lesionlab"
+
+_IMAGE_KINDS = {
+    "dermoscopic": "dermoscopic images",
+    "clinical": "clinical close-up photographs",
+    "generated": "generated lesions only",
+}
+
+
+class Thresholds(BaseModel):
+    """Cut-offs fitted on the validation side. They apply to the graph's `probabilities`, before any re-weighting."""
+
+    model_config = ConfigDict(frozen=True)
+
+    refer: float | None  # refer when the malignant classes sum to this or more; None if a malignancy is unknown
+    candidates: dict[str, float]  # a class is a candidate at this probability or more
+    sensitivity: float  # what `refer` aims for
+    coverage: float  # what `candidates` aim for
+    scarce: list[str] = []  # classes with too few validation groups for a cut-off: always candidates
+    refer_scarce: bool = False  # too few malignant validation groups for a cut-off: everything is referred
+
+
+class Card(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = MODEL_FORMAT
+    classes: list[str]  # in the order of the graph's outputs
+    names: dict[str, str]
+    malignancy: dict[str, bool | None]
+    class_mix: dict[str, float]  # each class's share of the training images
+    preparation: Preparation
+    crop: float  # the middle share of each side that the network sees, and that `maps` cover
+    calibrated: bool
+    temperature: float  # t and a in: logits × t − a × log(class mix)
+    prior: float
+    thresholds: Thresholds
+    quantised: bool = False
+    adapted: bool = False  # a new last layer on another model's features; `recipe` is that model's
+    recipe: dict[str, Any]
+    relabel: dict[str, str | None] = {}
+    images: dict[str, int]  # the count on each side
+    scores: dict[str, Any] = {}  # "validation" and "test", each in the form of `evaluate`
+    image_kind: str | None = None
+    licence: str | None = None
+    versions: dict[str, str]
+    fingerprints: list[str] = []  # base64, of the images trained or calibrated on
+
+    @property
+    def seen(self) -> list[bytes]:
+        return [base64.b64decode(fingerprint) for fingerprint in self.fingerprints]
+
+    @property
+    def notice(self) -> str:
+        """What goes with every result."""
+        kind = _IMAGE_KINDS.get(self.image_kind or "", "images like those it was trained on")
+        return f"This model is for {kind}. Research software, not a medical device."
+
+    @property
+    def meaning(self) -> str:
+        """What goes with every probability that has not been re-weighted."""
+        if self.calibrated:
+            return "Probabilities treat all classes as equally likely beforehand."
+        return "Probabilities are the network's own, not calibrated."

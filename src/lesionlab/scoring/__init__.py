@@ -1,0 +1,1 @@
+"""Metrics, intervals, paired tests, and the fits made on the validation side."""

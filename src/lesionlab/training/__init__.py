@@ -1,0 +1,1 @@
+"""Sampling, augmentation, the loop, checkpoints and export."""
