@@ -1,0 +1,27 @@
+"""The DCNN paper's bilateral filter, and the two measures of how much it changes an image."""
+
+import math
+
+import cv2
+import numpy as np
+
+
+def bilateral_filter(
+    pixels: np.ndarray, diameter: int = 5, sigma_range: float = 20, sigma_space: float = 2
+) -> np.ndarray:
+    """(H, W, 3) uint8 pixels, smoothed except across edges: the paper's equations 1–4.
+
+    The window is round, edges are mirrored, and two colours differ by the sum of their channels' absolute differences.
+    """
+    return cv2.bilateralFilter(pixels, diameter, sigma_range, sigma_space)
+
+
+def mse(original: np.ndarray, changed: np.ndarray) -> float:
+    """The mean squared difference of two uint8 images, over all pixels and channels."""
+    return float(np.mean(np.square(original.astype(float) - changed)))
+
+
+def psnr(original: np.ndarray, changed: np.ndarray) -> float:
+    """The peak signal-to-noise ratio of two uint8 images in decibels; infinite if they are equal."""
+    error = mse(original, changed)
+    return 10 * math.log10(255**2 / error) if error else math.inf
