@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from lesionlab.images.decoding import decode
+
 
 @dataclass(frozen=True)
 class Preparation:
@@ -28,3 +30,8 @@ def prepare(image: Image.Image, preparation: Preparation) -> np.ndarray:
 
         pixels = segment(pixels)
     return pixels
+
+
+def decode_for(data: bytes, preparation: Preparation) -> Image.Image:
+    """An image file's picture, large enough that a JPEG's reduced scale does not show after `prepare`."""
+    return decode(data, least=max(512, 2 * preparation.size))

@@ -40,6 +40,7 @@ class Recipe(BaseModel):
     dropout: Share = 0.0
     drop_path: Share = 0.0
     freeze: Share = 0.0
+    freeze_depthwise: bool = False
 
     size: Annotated[int, Field(ge=16, le=1024)] = 224
     crop: Annotated[float, Field(ge=0.5, le=1)] = 0.9
@@ -54,8 +55,9 @@ class Recipe(BaseModel):
     rotation: Annotated[float, Field(ge=0, le=360)] = 180.0
     flips: bool = True
     zoom: tuple[Positive, Positive] = (0.6, 1.05)
-    stretch: Share = 0.15
+    stretch: Share = 0.1
     shift: Share = 0.06
+    edges: Literal["reflect", "nearest"] = "reflect"
     colour: Share = 0.25
     tint: Share = 0.08
     noise: Share = 0.0
@@ -87,7 +89,7 @@ class Recipe(BaseModel):
 
     search: dict[str, Range | Annotated[list[Any], Field(min_length=1)]] = {}
 
-    @field_validator("network", "loss", "optimizer", "schedule", "keep", "precision", mode="before")
+    @field_validator("network", "edges", "loss", "optimizer", "schedule", "keep", "precision", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value

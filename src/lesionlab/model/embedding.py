@@ -1,0 +1,30 @@
+"""Running a body over cached images."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+
+from lesionlab.console import track
+from lesionlab.images.cache import Pixels
+from lesionlab.model.graph import Embedding
+from lesionlab.model.runtime import INPUT, batch_size, open_session
+from lesionlab.parallel import cores, in_parallel
+
+Embed = Callable[[Pixels], Embedding]
+
+
+def embedder(body: onnx.ModelProto) -> Embed:
+    """A function that runs the body just as prediction will."""
+    session = open_session(body.SerializeToString())
+    size = batch_size(session)
+
+    def embed(pixels: Pixels) -> Embedding:
+        def run(start: int) -> list[np.ndarray]:
+            return session.run(["features", "sharpness"], {INPUT: pixels.read(slice(start, start + size))})
+
+        starts = range(0, len(pixels), size)
+        done = track(in_parallel(run, starts, ahead=2 * cores()), "Running the model", len(starts))
+        return Embedding(*map(np.concatenate, zip(*done, strict=True)))
+
+    return embed

@@ -1,0 +1,127 @@
+"""The graph's last steps, which turn a network's features into calibrated outputs.
+
+A *body* is an exported network: it takes `images` and gives `features` (N, F), `sharpness` (N) and, where the
+network pools, `places` (N, h, w, F): what each position adds to the features. A *tail* is the rest of a model.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.helper import make_tensor_value_info, set_model_props
+
+from lesionlab.files import atomic
+from lesionlab.model.card import CARD_KEY, Card
+from lesionlab.model.runtime import open_session
+
+OPSET = 20
+BODY_OUTPUTS = ("features", "sharpness", "places")
+
+_TAIL = "tail_"
+_OUTPUTS = ("probabilities", "strangeness", "features", "maps")
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """What a body gives for N images."""
+
+    features: np.ndarray  # (N, F)
+    sharpness: np.ndarray  # (N,)
+
+    def take(self, chosen: np.ndarray) -> "Embedding":
+        return Embedding(self.features[chosen], self.sharpness[chosen])
+
+
+@dataclass(frozen=True)
+class LastLayer:
+    weights: np.ndarray  # (F, K)
+    bias: np.ndarray  # (K,)
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        return features.astype(float) @ self.weights + self.bias
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """Strangeness is the larger of `blur / sharpness` and a distance of the unit-length features z from `centre`:
+    `|z − centre|² × spread − |(z − centre) @ axes|²`. Above 1, an image is unfamiliar."""
+
+    centre: np.ndarray  # (F,)
+    axes: np.ndarray  # (F, A)
+    spread: float
+    blur: float
+
+
+def make_tail(layer: LastLayer, familiarity: Familiarity) -> onnx.ModelProto:
+    """A graph from a body's outputs to `probabilities`, `strangeness` and `maps`. `layer` includes the calibration."""
+    width, classes = layer.weights.shape
+    tail = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["" : {OPSET}]>
+        tail (float[N, {width}] features, float[N] sharpness, float[N, H, W, {width}] places)
+            => (float[N, {classes}] probabilities, float[N] strangeness, float[N, {classes}, H, W] maps) {{
+            tail_logits = Gemm(features, tail_weights, tail_bias)
+            probabilities = Softmax<axis = 1>(tail_logits)
+
+            tail_across = Constant<value_ints = [1]>()
+            tail_length = ReduceL2(features, tail_across)
+            tail_divisor = Max(tail_length, tail_tiny)
+            tail_unit = Div(features, tail_divisor)
+            tail_offset = Sub(tail_unit, tail_centre)
+            tail_square = ReduceSumSquare<keepdims = 0>(tail_offset, tail_across)
+            tail_whole = Mul(tail_square, tail_spread)
+            tail_along = MatMul(tail_offset, tail_axes)
+            tail_usual = ReduceSumSquare<keepdims = 0>(tail_along, tail_across)
+            tail_distance = Sub(tail_whole, tail_usual)
+            tail_sharpness = Max(sharpness, tail_tiny)
+            tail_blurred = Div(tail_blur, tail_sharpness)
+            strangeness = Max(tail_distance, tail_blurred)
+
+            tail_maps = MatMul(places, tail_weights)
+            maps = Transpose<perm = [0, 3, 1, 2]>(tail_maps)
+        }}""")
+    for name, value in {**vars(layer), **vars(familiarity), "tiny": 1e-9}.items():
+        tail.graph.initializer.append(numpy_helper.from_array(np.asarray(value, np.float32), _TAIL + name))
+    for node in tail.graph.node:
+        node.name = _TAIL + node.output[0]
+    return tail
+
+
+def run_tail(tail: onnx.ModelProto, embedding: Embedding) -> tuple[np.ndarray, np.ndarray]:
+    """`probabilities` and `strangeness`, as the whole model gives them."""
+    inputs = {**vars(embedding), "places": embedding.features[:, None, None]}
+    probabilities, strangeness = open_session(tail.SerializeToString()).run(["probabilities", "strangeness"], inputs)
+    return probabilities, strangeness
+
+
+def write_model(path: Path, body: onnx.ModelProto, tail: onnx.ModelProto, card: Card) -> None:
+    """Join body, tail and card in one file."""
+    model = onnx.ModelProto()
+    model.CopyFrom(body)
+    graph = model.graph
+    pools = any(output.name == "places" for output in graph.output)
+    graph.node.extend(node for node in tail.graph.node if pools or not node.output[0].endswith("maps"))
+    graph.initializer.extend(tail.graph.initializer)
+    known = {output.name: output for output in (*body.graph.output, *tail.graph.output)}
+    del graph.output[:]
+    graph.output.extend(known[name] for name in _OUTPUTS if pools or name != "maps")
+    set_model_props(model, {CARD_KEY: card.model_dump_json()})
+    with atomic(path) as partial:
+        partial.write_bytes(model.SerializeToString())
+
+
+def read_body(path: Path) -> onnx.ModelProto:
+    """A model file without its tail and card."""
+    model = onnx.load(path, format="protobuf", load_external_data=False)
+    graph = model.graph
+    for parts in (graph.node, graph.initializer):
+        while parts[-1].name.startswith(_TAIL):
+            parts.pop()
+    made = {name for node in graph.node for name in node.output}
+    features = next(output for output in graph.output if output.name == "features")
+    others = [make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in BODY_OUTPUTS[1:] if name in made]
+    del graph.output[:]
+    graph.output.extend([features, *others])
+    del model.metadata_props[:]
+    return model

@@ -1,0 +1,65 @@
+"""The things that can be given to `predict`, and how each becomes a picture."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
+from lesionlab.images.decoding import as_rgb
+from lesionlab.images.preparation import Preparation, decode_for
+from lesionlab.images.sources import Source, find_images
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An image file that is already in memory."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+Input = Source | Upload | Image.Image | np.ndarray | UnreadableImageError
+Inputs = str | os.PathLike[str] | Input | Iterable[str | os.PathLike[str] | Input]
+
+
+def named(images: Inputs) -> Iterator[tuple[str, Input]]:
+    """Each image with its name, folders and zips opened. Pictures in memory are named by their position."""
+    stacked = isinstance(images, np.ndarray) and images.ndim == 4
+    many = stacked or (isinstance(images, Iterable) and not isinstance(images, str | bytes | np.ndarray))
+    for position, image in enumerate(images if many else [images]):  # type: ignore[arg-type]
+        if isinstance(image, str | os.PathLike):
+            yield from _files(Path(image).expanduser())
+        elif isinstance(image, Source | Upload):
+            yield image.name, image
+        elif isinstance(image, Image.Image | np.ndarray):
+            yield str(position), image
+        else:
+            raise UsageError(f"Cannot classify a {type(image).__name__}. Give paths, PIL images or RGB arrays.")
+
+
+def picture(image: Input, preparation: Preparation) -> Image.Image:
+    """The upright RGB picture, or `UnreadableImageError`."""
+    if isinstance(image, UnreadableImageError):
+        raise image
+    if isinstance(image, Source | Upload):
+        return decode_for(image.read() if isinstance(image, Source) else image.data, preparation)
+    return as_rgb(image)
+
+
+def _files(path: Path) -> Iterator[tuple[str, Input]]:
+    if not path.is_dir() and path.suffix.lower() != ".zip":
+        yield str(path), Source(str(path), path)
+        return
+    try:
+        found = find_images(path)
+    except LesionlabError as error:
+        yield str(path), UnreadableImageError(str(error))
+        return
+    if not found:
+        yield str(path), UnreadableImageError("It holds no images.")
+    for source in found:
+        yield str(path / source.name), source

@@ -1,0 +1,29 @@
+"""The class mix that a user asks probabilities to be re-weighted for."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from lesionlab.diagnoses import code_for
+from lesionlab.errors import UsageError
+from lesionlab.model.card import Card
+
+Prevalence = str | Mapping[str, float] | None
+
+
+def class_shares(card: Card, prevalence: Prevalence) -> np.ndarray | None:
+    """Shares in the order of `card.classes`, from "training", "mel=0.1,nv=0.6,…" or a mapping; counts will do."""
+    if prevalence is None:
+        return None
+    how = f'Give "training", or a number above 0 for each class: {",".join(f"{code}=…" for code in card.classes)}.'
+    if isinstance(prevalence, str) and prevalence.strip().lower() == "training":
+        prevalence = card.class_mix
+    pairs = [part.split("=") for part in prevalence.split(",")] if isinstance(prevalence, str) else prevalence.items()
+    try:
+        given = {code_for(name): float(share) for name, share in pairs}
+    except ValueError as error:
+        raise UsageError(f"Cannot read --prevalence {prevalence}. {how}") from error
+    if set(given) != set(card.classes) or not all(0 < share < np.inf for share in given.values()):
+        raise UsageError(f"--prevalence does not fit this model. {how}")
+    shares = np.array([given[code] for code in card.classes])
+    return shares / shares.sum()

@@ -1,0 +1,120 @@
+"""A model file, opened for prediction."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
+from lesionlab.images.preparation import prepare
+from lesionlab.model.answers import Answers, decide
+from lesionlab.model.card import CARD_KEY, MODEL_FORMAT, Card
+from lesionlab.model.heatmaps import heatmap
+from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
+from lesionlab.model.prediction import Prediction, predictions
+from lesionlab.model.prevalence import Prevalence, class_shares
+from lesionlab.model.runtime import INPUT, batch_size, open_session
+from lesionlab.parallel import batches, cores, in_parallel
+
+__all__ = ["Model", "Upload", "load_model"]
+
+MODEL_FILE = "model.onnx"
+
+
+class Model:
+    """A classifier and its card. Several threads may use it at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._session = open_session(path)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise LesionlabError(f"{path} is not a whole ONNX model file. Copy or download it again.") from error
+        self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __repr__(self) -> str:
+        return f"Model({self.card.recipe['network']}; {', '.join(self.card.classes)}. {self.card.notice})"
+
+    def predict(self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None) -> list[Prediction]:
+        """A prediction for each image, in order: files, folders, zips, PIL images or RGB arrays, one or many.
+
+        `prevalence` re-weights the probabilities: "training", or a share for each class.
+        """
+        return list(self.stream(images, heatmaps=heatmaps, prevalence=prevalence))
+
+    def stream(self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None) -> Iterator[Prediction]:
+        """As `predict`, each prediction as soon as it is ready."""
+        mix = class_shares(self.card, prevalence)
+        groups = batches(named(images), batch_size(self._session))
+        done = in_parallel(lambda group: self._predict(group, heatmaps, mix), groups, ahead=2 * cores())
+        return (prediction for group in done for prediction in group)
+
+    def answers(self, images: Iterable[Input]) -> Iterator[Answers]:
+        """The answers that scoring needs, batch by batch. An unreadable image is an error."""
+
+        def answer(group: Sequence[Input]) -> Answers:
+            outputs = self.run(np.stack([self._pixels(image) for image in group]))
+            return decide(self.card, outputs["probabilities"], outputs["strangeness"])
+
+        return in_parallel(answer, batches(images, batch_size(self._session)), ahead=2 * cores())
+
+    def run(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """The graph's outputs by name, for prepared (N, size, size, 3) uint8 images."""
+        return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
+
+    def _pixels(self, image: Input) -> np.ndarray:
+        return prepare(picture(image, self.card.preparation), self.card.preparation)
+
+    def _predict(self, group: Sequence[tuple[str, Input]], heatmaps: bool, mix: np.ndarray | None) -> list[Prediction]:
+        results: dict[int, Prediction] = {}
+        pixels: dict[int, np.ndarray] = {}
+        for place, (name, image) in enumerate(group):
+            try:
+                pixels[place] = self._pixels(image)
+            except UnreadableImageError as error:
+                results[place] = Prediction(name, "unreadable", str(error))
+        if pixels:
+            outputs = self.run(np.stack(list(pixels.values())))
+            answers = decide(self.card, outputs["probabilities"], outputs["strangeness"], mix)
+            meaning = self.card.meaning if mix is None else "Probabilities are re-weighted for the prevalence given."
+            made = predictions([group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}")
+            for row, (place, prediction) in enumerate(zip(pixels, made, strict=True)):
+                if heatmaps and prediction.diagnosis:
+                    maps = outputs["maps"][row] if "maps" in outputs else None
+                    index = self.card.classes.index(prediction.diagnosis)
+                    prediction = replace(prediction, heatmap=heatmap(pixels[place], index, maps, self.card, self.run))
+                results[place] = prediction
+        return [results[place] for place in range(len(group))]
+
+
+def load_model(model: str | os.PathLike[str] | Model | None = None) -> Model:
+    """Open a model file or a run folder."""
+    if isinstance(model, Model):
+        return model
+    if model is None:
+        raise UsageError("Name a model file or a run folder with --model. `lesionlab train` makes one.")
+    path = Path(model).expanduser()
+    if (path / "fold-1").is_dir():
+        raise UsageError(f"{path} holds a model for each fold. Name one, such as {path / 'fold-1'}.")
+    if path.is_dir():
+        path /= MODEL_FILE
+    if not path.is_file():
+        raise UsageError(f"There is no model at {path}. Name a model file, or the folder of a finished run.")
+    return Model(path)
+
+
+def _read_card(path: Path, metadata: dict[str, str]) -> Card:
+    if CARD_KEY not in metadata:
+        raise LesionlabError(f"{path} has no model card, so lesionlab did not make it. Use a run's {MODEL_FILE}.")
+    try:
+        stored = json.loads(metadata[CARD_KEY])
+        if stored["format"] > MODEL_FORMAT:
+            raise LesionlabError(f"{path} is in model format {stored['format']}. Upgrade lesionlab to open it.")
+        return Card.model_validate(stored)
+    except (ValueError, KeyError, TypeError) as error:
+        raise LesionlabError(f"The model card in {path} is damaged. Copy or download the file again.") from error

@@ -1,0 +1,32 @@
+"""What the two papers' networks share: Keras's conventions."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Dropout(nn.Dropout):
+    """Dropout whose mask comes from NumPy on a CPU, where PyTorch's generator takes a fifth of the DCNN's step."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or self.p == 0 or input.device.type != "cpu":
+            return super().forward(input)
+        generator = np.random.SFC64(int(torch.randint(2**62, ())))
+        draws = generator.random_raw(input.numel() // 4 + 1).view(np.uint16)[: input.numel()]
+        kept = torch.from_numpy((draws >= int(self.p * 2**16)).view(np.uint8))
+        mask = torch.empty_like(input)
+        mask.as_strided(kept.shape, (1,)).copy_(kept)
+        return input * mask.mul_(1 / (1 - self.p))
+
+
+def batch_norm(channels: int) -> nn.BatchNorm2d:
+    return nn.BatchNorm2d(channels, eps=0.001, momentum=0.01)
+
+
+def glorot(network: nn.Module) -> None:
+    """Start weights Glorot-uniform and biases at zero."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.xavier_uniform_(layer.weight)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)

@@ -1,0 +1,101 @@
+"""Any timm backbone, by name."""
+
+import difflib
+import inspect
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from lesionlab.errors import LesionlabError, UsageError
+from lesionlab.recipes.schema import Recipe
+
+
+class Backbone(nn.Module):
+    """A timm network with its own normalisation, pooled by the mean over positions."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, recipe: Recipe, load_weights: bool) -> None:
+        super().__init__()
+        self.timm: Any = _create(recipe, load_weights)
+        self.dropout = nn.Dropout(recipe.dropout)
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(name, torch.tensor(self.timm.pretrained_cfg[key]).view(1, 3, 1, 1), persistent=False)
+        self._channels_last = getattr(self.timm, "output_fmt", "NCHW") == "NHWC"
+        self._prefix = getattr(self.timm, "num_prefix_tokens", 0)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.dropout(self.pool(self.positions(images)))
+
+    def positions(self, images: Tensor) -> Tensor:
+        """The last layer's output before pooling, in timm's layout for this network."""
+        return self.timm.forward_features((images - self.mean) / self.deviation)
+
+    def pool(self, positions: Tensor) -> Tensor:
+        return self.timm.forward_head(positions, pre_logits=True)
+
+    def places(self, positions: Tensor) -> Tensor:
+        """(N, h, w, F): how much the features lose when each position is left out of the mean."""
+        if positions.ndim == 3:
+            grid = positions[:, self._prefix :]
+            grid = grid.unflatten(1, (int(grid.shape[1] ** 0.5), -1))
+        else:
+            grid = positions if self._channels_last else positions.permute(0, 2, 3, 1)
+        _, height, width, channels = grid.shape
+        mean = grid.mean(dim=(1, 2), keepdim=True)
+        without = mean + (mean - grid) / max(height * width - 1, 1)
+
+        def features(pooled: Tensor) -> Tensor:
+            if positions.ndim == 3:
+                return self.pool(pooled.reshape(-1, 1, channels).expand(-1, self._prefix + 1, -1))
+            return self.pool(pooled.reshape((-1, 1, 1, channels) if self._channels_last else (-1, channels, 1, 1)))
+
+        lost = features(mean)[:, None, None] - features(without).unflatten(0, (-1, height, width))
+        return lost * height * width
+
+
+def _create(recipe: Recipe, load_weights: bool) -> nn.Module:
+    name = recipe.network
+    if not timm.is_model(name):
+        near = difflib.get_close_matches(name.split(".")[0], timm.list_models(), n=5)
+        raise UsageError(
+            f'There is no network "{name}". Use dcnn, lcnet or a name from timm.list_models()'
+            + (f", such as {', '.join(near)}." if near else ".")
+        )
+    options: dict[str, Any] = {"num_classes": 0}
+    if recipe.drop_path:
+        options["drop_path_rate"] = recipe.drop_path
+    try:
+        config = timm.get_pretrained_cfg(name)
+        if config and config.fixed_input_size:
+            options["img_size"] = recipe.size
+        with torch.device("meta"):
+            outline = timm.create_model(name, **options)
+    except (RuntimeError, TypeError, AssertionError) as error:
+        tags = ", ".join(timm.list_pretrained(f"{name.split('.')[0]}.*"))
+        raise UsageError(f"timm cannot build {name} with these settings: {error} Its weights are: {tags}.") from error
+    if getattr(outline, "global_pool", "") == "token" and "fc_norm" in inspect.signature(type(outline)).parameters:
+        # A class token gives no heat map. Keeping the norm where it was lets the pretrained weights load whole.
+        options.update(global_pool="avg", fc_norm=False)
+    if recipe.weights == "none" or not load_weights:
+        return timm.create_model(name, **options)
+    if recipe.weights == "pretrained":
+        try:
+            return timm.create_model(name, pretrained=True, **options)
+        except Exception as error:  # the hub's client raises many kinds
+            raise LesionlabError(
+                f"Cannot get the weights of {name} from huggingface.co ({type(error).__name__}). Connect once, or copy "
+                f"model.safetensors from huggingface.co/timm/{name} to this machine and pass --set weights=FILE, or "
+                "train without them with --set weights=none."
+            ) from error
+    file = Path(recipe.weights).expanduser()
+    if file.suffix != ".safetensors" or not file.is_file():
+        raise UsageError(f'weights is "pretrained", "none" or a .safetensors file, and there is no such file as {file}.')
+    try:
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False}, **options)
+    except Exception as error:  # safetensors and each network's loader raise their own kinds
+        raise LesionlabError(f"{file} does not hold the weights of {name}. Check the network setting.") from error
