@@ -1,0 +1,88 @@
+"""Scores between 0 and 1, each with how much every group of images moves it. Intervals and tests need no more.
+
+`groups` numbers each image's group from 0. A score that the data cannot give is None.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of T terms, such as the classes' sensitivities, over G groups."""
+
+    terms: np.ndarray  # (T,)
+    influence: np.ndarray  # (T, G): a term's derivative by a group's weight; each row sums to 0
+    shares: np.ndarray  # (T, G): how much of a term rests on a group; each row sums to 1
+
+    @property
+    def value(self) -> float:
+        return float(self.terms.mean().clip(0, 1))
+
+
+def mean(estimates: Iterable[Estimate | None]) -> Estimate | None:
+    """The plain mean of the estimates that exist."""
+    parts = [(each.terms, each.influence, each.shares) for each in estimates if each is not None]
+    return Estimate(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+
+def ratio(above: np.ndarray, below: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    """sum(above) / sum(below), where no image has more above than below."""
+    total = below.sum()
+    if not total:
+        return None
+    value = above.sum() / total
+    return _by_group(value, (above - value * below) / total, below / total, groups)
+
+
+def share(hits: np.ndarray, among: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    """The share of the images `among` that are `hits`."""
+    return ratio(hits * among, among, groups)
+
+
+def f1(called: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    if not positive.any():
+        return None
+    return ratio(2 * (called & positive), (called & (positive | negative)).astype(int) + positive, groups)
+
+
+def auc(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray) -> Estimate | None:
+    """The chance that a positive outscores a negative, with a tie as a half."""
+    if not (positive.any() and negative.any()):
+        return None
+    level, positives, negatives = tally(scores, positive, negative)
+    outscores = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
+    outscored = (positives.cumsum() - positives / 2) / positives.sum()
+    value = outscores @ positives / positives.sum()
+    of_positives, of_negatives = positive / positives.sum(), negative / negatives.sum()
+    influence = of_positives * (outscores[level] - value) + of_negatives * (outscored[level] - value)
+    return _by_group(value, influence, (of_positives + of_negatives) / 2, groups)
+
+
+def average_precision(
+    scores: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray
+) -> Estimate | None:
+    """The mean, over the positives, of the precision at a cut-off that just includes each."""
+    if not (positive.any() and negative.any()):
+        return None
+    level, positives, negatives = tally(scores, positive, negative)
+    called = np.maximum((positives + negatives).cumsum(), 1)
+    precision = positives.cumsum() / called
+    value = precision @ positives / positives.sum()
+    # An image also moves the precision of every positive that it outscores or ties with.
+    raises = (positives * (1 - precision) / called)[::-1].cumsum()[::-1]
+    lowers = (positives * precision / called)[::-1].cumsum()[::-1]
+    influence = positive * (precision - value + raises)[level] - negative * lowers[level]
+    return _by_group(value, influence / positives.sum(), positive / positives.sum(), groups)
+
+
+def tally(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each image's level among the distinct scores, the highest first, and the positives and negatives at each."""
+    level = np.unique(-scores, return_inverse=True)[1]
+    return level, np.bincount(level, positive), np.bincount(level, negative)
+
+
+def _by_group(value: float, influence: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> Estimate:
+    return Estimate(np.array([value]), np.bincount(groups, influence)[None], np.bincount(groups, shares)[None])

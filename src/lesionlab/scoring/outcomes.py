@@ -1,0 +1,153 @@
+"""A model's answers beside the truth, and their form on disk: a run's predictions.csv."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.errors import LesionlabError
+from lesionlab.files import read_csv, write_csv
+from lesionlab.model.answers import Answers
+from lesionlab.model.prediction import csv_header, predictions
+
+_ARRAYS = ("probabilities", "candidates", "unfamiliar", "malignant", "refer")
+_TRUTH = ("label", "label_malignant", "group", "digest")
+_FLAGS = {"true": True, "false": False, "": None}
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """N images, each with its truth and its answer.
+
+    `rows` has `image`, `label`, `group`, `digest` and the `TRAITS`. A label may be a class that the model lacks.
+    `malignancy` covers the model's classes and the labels. `class_mix` is the model's training mix.
+    """
+
+    rows: pd.DataFrame
+    answers: Answers
+    malignancy: Mapping[str, bool | None]
+    class_mix: Mapping[str, float]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """Each label's position in `answers.classes`, or -1 where the model lacks it."""
+        return pd.Index(self.answers.classes).get_indexer(self.rows["label"])
+
+    @cached_property
+    def diagnosis(self) -> np.ndarray:
+        """Each diagnosis's position in `answers.classes`."""
+        return self.answers.probabilities.argmax(axis=1)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Each image's group, numbered from 0."""
+        return pd.factorize(self.rows["group"])[0]
+
+    @cached_property
+    def is_malignant(self) -> np.ndarray:
+        """Where the truth is known to be malignant."""
+        return self._labelled(True)
+
+    @cached_property
+    def is_benign(self) -> np.ndarray:
+        """Where the truth is known to be benign."""
+        return self._labelled(False)
+
+    @property
+    def referred(self) -> np.ndarray | None:
+        """Where the answer is to have the lesion seen, as it is for every unfamiliar image."""
+        return None if self.answers.refer is None else self.answers.refer | self.answers.unfamiliar
+
+    def take(self, chosen: np.ndarray | pd.Series) -> "Outcomes":
+        """The images picked by a boolean mask or by positions, numbered afresh."""
+        chosen = np.asarray(chosen)
+        arrays = {name: array[chosen] for name in _ARRAYS if (array := getattr(self.answers, name)) is not None}
+        rows = self.rows.iloc[chosen].reset_index(drop=True)
+        return replace(self, rows=rows, answers=replace(self.answers, **arrays))
+
+    def _labelled(self, malignant: bool) -> np.ndarray:
+        return self.rows["label"].isin([code for code, flag in self.malignancy.items() if flag == malignant]).to_numpy()
+
+
+def pool(folds: Sequence[Outcomes]) -> Outcomes:
+    """The folds' outcomes as one, with the mean of their training mixes."""
+    first = folds[0].answers
+    if any(list(fold.answers.classes) != list(first.classes) for fold in folds):
+        raise LesionlabError("The folds' models have different classes, so they cannot be pooled. Use fewer folds.")
+    arrays = {
+        name: np.concatenate([getattr(fold.answers, name) for fold in folds])
+        for name in _ARRAYS
+        if getattr(first, name) is not None
+    }
+    return Outcomes(
+        rows=pd.concat([fold.rows for fold in folds], ignore_index=True),
+        answers=replace(first, **arrays),
+        malignancy={code: flag for fold in folds for code, flag in fold.malignancy.items()},
+        class_mix={code: sum(fold.class_mix[code] for fold in folds) / len(folds) for code in folds[0].class_mix},
+    )
+
+
+def write_outcomes(path: Path, outcomes: Outcomes, notice: str = "") -> None:
+    """Write `predict`'s columns, with `notice` as the message, then the truth. Unfamiliar images keep their answers."""
+    write_csv(path, [*csv_header(outcomes.answers.classes), *_TRUTH], _cells(outcomes, notice))
+
+
+def read_outcomes(path: Path) -> Outcomes:
+    """What `write_outcomes` wrote. The file holds neither the traits nor the training mix."""
+    try:
+        return _parsed(pd.DataFrame(read_csv(path)))
+    except OSError as error:
+        raise LesionlabError(f"Cannot read {path}: {error.strerror}.") from error
+    except KeyError as error:
+        cause = f"it has no column {error}"
+    except (ValueError, AttributeError, csv.Error) as error:
+        cause = f"it is damaged ({error})"
+    raise LesionlabError(f"Cannot use {path}: {cause}. Write it again with `lesionlab evaluate DATA --out DIR`.")
+
+
+def _cells(outcomes: Outcomes, notice: str) -> Iterator[list[object]]:
+    answers, rows = outcomes.answers, outcomes.rows
+    spelling = {flag: text for text, flag in _FLAGS.items()}
+    truths = zip(rows["label"].tolist(), rows["group"].tolist(), rows["digest"].tolist(), strict=True)
+    answered = predictions(rows["image"].tolist(), answers, notice, withhold=False)
+    for row, (prediction, (label, group, digest)) in enumerate(zip(answered, truths, strict=True)):
+        # Rounding would make ties, and the file would then give another AUC than the run did.
+        unrounded = replace(
+            prediction,
+            probabilities=dict(zip(answers.classes, answers.probabilities[row].tolist(), strict=True)),
+            malignant=None if answers.malignant is None else float(answers.malignant[row]),
+        )
+        yield [*unrounded.to_row(answers.classes), label, spelling[outcomes.malignancy.get(label)], group, digest]
+
+
+def _parsed(table: pd.DataFrame) -> Outcomes:
+    rows = pd.DataFrame({column: table[column] for column in ("label", "group", "digest", "image")})
+    classes = [column.removeprefix("p_") for column in table.columns if column.startswith("p_")]
+    probabilities = table[[f"p_{code}" for code in classes]].to_numpy(dtype=float)
+    if not classes or not np.isfinite(probabilities).all() or (rows == "").any(axis=None):
+        raise ValueError("cells are missing")
+    refer, malignant = _flags(table["refer"]), table["malignant"]
+    listed = ";" + table["candidates"] + ";"
+    answers = Answers(
+        classes=classes,
+        probabilities=probabilities,
+        candidates=np.column_stack([listed.str.contains(f";{code};", regex=False) for code in classes]),
+        unfamiliar=(table["status"] == "unfamiliar").to_numpy(),
+        malignant=None if (malignant == "").all() else malignant.to_numpy(dtype=float),
+        refer=None if None in refer else np.array(refer),
+    )
+    return Outcomes(rows, answers, dict(zip(rows["label"], _flags(table["label_malignant"]), strict=True)), {})
+
+
+def _flags(column: pd.Series) -> list[bool | None]:
+    cells = column.str.lower()  # a spreadsheet saves them as TRUE and FALSE
+    if not cells.isin(list(_FLAGS)).all():
+        raise ValueError(f"{column.name} must be true, false or empty")
+    return [_FLAGS[cell] for cell in cells.tolist()]
