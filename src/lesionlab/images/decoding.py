@@ -38,8 +38,9 @@ _UPRIGHT = {
 }
 _LARGE_PIXELS = 4_000_000
 
-# Decoding 24 megapixels whole takes up to 300 MB, so such images take turns however many cores there are.
+# Decoding 24 megapixels whole takes 200 MB, and twice that as WebP or DICOM, so such images take turns.
 _large_turns = threading.Semaphore(2)
+_hungry_turn = threading.Lock()
 
 # Pillow's TIFF reader applies Pillow's own limit, which is lower than ours.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -65,7 +66,7 @@ def decode(data: bytes, least: int | None = None) -> Image.Image:
             image.decodermaxblock = len(data)  # one call, so that threads do not queue for the GIL
         # A progressive JPEG is held whole at any scale.
         width, height = full_size if image.info.get("progressive") else image.size
-        with _large_turns if width * height > _LARGE_PIXELS else nullcontext():
+        with _turn(form) if width * height > _LARGE_PIXELS else nullcontext():
             try:
                 return _upright_rgb(image, least, full_size)
             finally:
@@ -118,6 +119,12 @@ def _orientation(image: Image.Image) -> int:
         return image.getexif().get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, struct.error):  # damaged EXIF leaves the pixels whole
         return 1
+
+
+@contextmanager
+def _turn(form: str) -> Iterator[None]:
+    with _hungry_turn if form in ("WebP", "DICOM") else nullcontext(), _large_turns:
+        yield
 
 
 @contextmanager
