@@ -47,7 +47,7 @@ def name_groups(rows: pd.DataFrame, pairs: np.ndarray) -> list[str]:
 
 def _alike(ids: pd.Series) -> np.ndarray:
     """(P, 2) positions that join each row that has an id to the first row with that id."""
-    codes, _ = pd.factorize(ids)
+    codes, _ = pd.factorize(np.array([each.casefold() for each in ids], dtype=object))
     _, first = np.unique(codes, return_index=True)
     given = np.flatnonzero(ids != "")
     return np.column_stack([given, first[codes[given]]])

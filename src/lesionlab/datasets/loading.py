@@ -7,10 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from lesionlab.console import remark, some
+from lesionlab.datasets import classes
 from lesionlab.datasets.dataset import Dataset, Problem, Reading
 from lesionlab.datasets.groups import grouped
 from lesionlab.datasets.listing import list_dataset
 from lesionlab.datasets.survey import survey
+from lesionlab.diagnoses import code_for
 from lesionlab.errors import LesionlabError
 
 _TEST_PREFIX = "test:"
@@ -23,16 +25,15 @@ def load_dataset(data: str | Path, reading: Reading, test: str | Path | None = N
     """
     dataset = list_dataset(data, reading)
     if test is not None:
-        dataset = _with_test(dataset, list_dataset(test, replace(reading, images=None)))
+        dataset = _with_test(dataset, _list_test(test, reading))
     dataset = _checked(dataset)
     bad = [problem for problem in dataset.problems if problem.bad]
     usable = ~_contradicted(dataset.rows)
     if not usable.any():
         raise LesionlabError(f"{data} has no usable image.\n{_listed(bad)}".rstrip())
     if bad and not reading.skip_bad:
-        raise LesionlabError(
-            f"The data has {_problems(bad)}:\n{_listed(bad)}\nFix the files or rows, or pass --skip-bad to leave them out."
-        )
+        way_out = "Fix the files or rows, or pass --skip-bad to leave them out."
+        raise LesionlabError(f"The data has {_problems(bad)}:\n{_listed(bad)}\n{way_out}")
     if bad:
         remark(f"Going on despite {_problems(bad)}, without: {some([problem.where for problem in bad])}.")
     if test is not None and not (dataset.rows["side"][usable] == "test").any():
@@ -61,6 +62,16 @@ def _contradicted(rows: pd.DataFrame) -> pd.Series:
     return rows.groupby("digest")["label"].transform("nunique") > 1
 
 
+def _list_test(test: str | Path, reading: Reading) -> Dataset:
+    """The classes that `--relabel` and `--malignant` name need not all occur in the test data."""
+    listed = list_dataset(test, replace(reading, images=None, relabel={}, malignant=None))
+    changes = {old: new for old, new in reading.relabel.items() if code_for(old) in listed.classes}
+    rows, _ = classes.relabel(listed.rows, replace(reading, relabel=changes))
+    codes = set(rows["label"])
+    named = reading.malignant and [name for name in reading.malignant if code_for(name) in codes]
+    return replace(listed, rows=rows, malignancy=classes.malignancy(codes, replace(reading, malignant=named)))
+
+
 def _with_test(data: Dataset, test: Dataset) -> Dataset:
     notes = []
     own_test = data.rows["side"] == "test"
@@ -70,7 +81,7 @@ def _with_test(data: Dataset, test: Dataset) -> Dataset:
     rows = data.rows[~own_test]
     # Unrelated tables may both count from 1, but joining too much costs images, while joining too little leaks.
     for column in ("patient", "lesion"):
-        if shared := (set(rows[column]) & set(test.rows[column])) - {""}:
+        if shared := (set(rows[column].str.casefold()) & set(test.rows[column].str.casefold())) - {""}:
             message = (
                 f"{len(shared):,} of the test data's {column} ids also occur in the data, and count as the same "
                 f"{column}s. If they are not, give the ids of one table a prefix."
