@@ -52,13 +52,14 @@ def calibration_error(outcomes: Outcomes) -> Score | None:
     bins, confidence, right, groups = _top_label(outcomes)
     if not len(bins):
         return None
-    gaps = np.zeros((BINS, groups.max() + 1))
+    gaps, expected = np.zeros((2, BINS, groups.max() + 1))
+    np.add.at(expected, (bins, groups), np.sqrt(confidence * (1 - confidence)) / len(bins))
     np.add.at(gaps, (bins, groups), (right - confidence) / len(bins))
-    gap, shares = gaps.sum(axis=1), np.bincount(groups) / len(groups)
+    gap, shares = gaps.sum(axis=1).round(12), np.bincount(groups) / len(groups)
     value = np.abs(gap).sum()
     measured = Estimate(np.array([value]), (np.sign(gap) @ gaps - value * shares)[None], shares[None])
     # Chance alone opens a gap in every bin, so the lower limit starts from what chance would not explain.
-    noise = np.sqrt(np.square(gaps).sum(axis=1))
+    noise = np.maximum(np.linalg.norm(gaps, axis=1), np.linalg.norm(expected, axis=1))
     chance = np.sqrt(2 / np.pi) * noise[np.abs(gap) < 4 * noise].sum()
     score, beyond_chance = interval(measured), interval(replace(measured, terms=np.array([value - chance])))
     assert score and beyond_chance

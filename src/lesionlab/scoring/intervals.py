@@ -27,6 +27,9 @@ def interval(estimate: Estimate | None) -> Score | None:
         return None
     value, shares = estimate.value, estimate.shares.mean(axis=0)
     variance = float(np.square(estimate.influence.mean(axis=0)).sum())
+    # A class of few groups hides part of its variance, and one of a single group hides all. That part is put back.
+    hidden = np.square(np.square(estimate.shares).sum(axis=1) / len(estimate.terms)).sum() - (shares @ shares) ** 2
+    variance += value * (1 - value) * max(float(hidden), 0)
     # The share of a typical group, where groups count by what they can add to the variance.
     unseen = float((shares**3).sum() / (shares**2).sum())
     return Score(value=value, low=_floor(value, variance, unseen), high=1 - _floor(1 - value, variance, unseen))
