@@ -1,0 +1,78 @@
+"""What the text in a cell means. Each function takes stripped text; "" stands for a missing value."""
+
+import math
+import re
+
+from lesionlab.diagnoses import code_for
+
+_MISSING = re.compile(
+    r"[\W_]*|unk|unknown|unbekannt|n[./]?a\.?|n/?k|nan|none|null|nil|<na>|missing|tb[acd]|pending|unlabell?ed"
+    r"|not[ _](known|available|recorded|applicable)|#(n/a|ref!|value!|name\?|null!|num!|div/0!)",
+    re.IGNORECASE,
+)
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", ""), False),
+}
+_SIDES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
+_SEXES = {
+    **dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculino"), "male"),
+    **dict.fromkeys(("f", "female", "woman", "w", "weiblich", "femme", "femenino", "feminino"), "female"),
+}
+_SKIN_TYPES = ("I", "II", "III", "IV", "V", "VI")
+_OLDEST = 120
+
+
+def text(cell: str) -> str:
+    """The cell, unless it only says that nothing is known. pandas saves the id 12 as "12.0" once one is blank."""
+    if _MISSING.fullmatch(cell):
+        return ""
+    whole = _WHOLE_NUMBER.fullmatch(cell)
+    return whole[1] if whole else " ".join(cell.split())
+
+
+def label(cell: str) -> str:
+    return code_for(text(cell))
+
+
+def flag(cell: str) -> bool | None:
+    """A tick, a cross or, as None, anything else."""
+    return _FLAGS.get(cell.lower())
+
+
+def side(cell: str) -> str:
+    """One of the SIDES for "val", "Test set", "train_images" and the like."""
+    return _SIDES.get(re.sub(r"[\W_]|(data)?set|data|images?|dir|split", "", cell.lower()), "")
+
+
+def age(cell: str) -> float:
+    """Years, or NaN."""
+    number = re.fullmatch(r"(\d+(?:[.,]\d+)?)\s*(\+|y|yo|y/o|yrs?|years?( old)?)?", cell.lower())
+    years = float(number[1].replace(",", ".")) if number else math.nan
+    return years if years <= _OLDEST else math.nan
+
+
+def sex(cell: str) -> str:
+    return _SEXES.get(cell.lower(), "")
+
+
+def site(cell: str) -> str:
+    return text(cell).lower()
+
+
+def skin_type(cell: str) -> str:
+    """Fitzpatrick's type as a Roman numeral."""
+    value = re.sub(r"^(FITZPATRICK|FST|SKIN|TYPE|\s)+", "", text(cell).upper())
+    if value in ("1", "2", "3", "4", "5", "6"):
+        return _SKIN_TYPES[int(value) - 1]
+    return value if value in _SKIN_TYPES else ""
+
+
+def image_kind(cell: str) -> str:
+    kinds = {"derm": "dermoscopic", "clinical": "clinical", "generated": "generated"}
+    return next((kind for start, kind in kinds.items() if cell.lower().startswith(start)), "")

@@ -1,0 +1,67 @@
+"""What folders say of the images in them: the class, the side of a split, the patient."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from lesionlab.datasets import cells
+from lesionlab.diagnoses import malignancy_of
+from lesionlab.images.sources import Source
+
+_CONTAINER = re.compile(
+    r"(.*[ _-])?(images?|imgs?|photos?|pictures?|data|dataset|input|dcim|part)([ _-]*(part)?[ _-]*\d+)?"
+)
+_PERSONAL = {"patient": re.compile(r"(patient|pat|subject|case)[ _-]*\d+"), "lesion": re.compile(r"lesion[ _-]*\d+")}
+
+
+def read_folders(images: Sequence[Source]) -> pd.DataFrame:
+    """A row an image, with its `label`, `side`, `patient` and `lesion`; "" where the folders do not tell."""
+    paths = list(map(_folders, images))
+    counts = Counter(paths)
+    named = {path: [folder for folder in path if _may_be_class(folder)] for path in counts}
+    depth = _class_depth(named, counts)
+    told = {
+        path: (
+            cells.label(folders[depth]) if depth is not None and depth < len(folders) else "",
+            next(filter(None, map(cells.side, reversed(path))), ""),
+            *(next(filter(pattern.fullmatch, map(str.lower, path)), "") for pattern in _PERSONAL.values()),
+        )
+        for path, folders in named.items()
+    }
+    return pd.DataFrame([told[path] for path in paths], columns=["label", "side", *_PERSONAL], dtype=object)
+
+
+def _folders(image: Source) -> tuple[str, ...]:
+    """A zip counts as a folder when it is named like one that tells something: test.zip, melanoma.zip."""
+    folders = [folder.strip() for folder in image.name.split("/")[:-1]]
+    if image.member is None:
+        return tuple(folders)
+    archive = image.path.stem
+    if image.path.name in folders:
+        folders[folders.index(image.path.name)] = archive
+    elif archive not in folders and (cells.side(archive) or _is_diagnosis(archive)):
+        folders.insert(max(0, len(folders) - image.member.replace("\\", "/").count("/")), archive)
+    return tuple(folders)
+
+
+def _is_diagnosis(folder: str) -> bool:
+    return malignancy_of(cells.label(folder)) is not None
+
+
+def _may_be_class(folder: str) -> bool:
+    patterns = (_CONTAINER, *_PERSONAL.values())
+    return not cells.side(folder) and not any(pattern.fullmatch(folder.lower()) for pattern in patterns)
+
+
+def _class_depth(named: dict[tuple[str, ...], list[str]], counts: Counter[tuple[str, ...]]) -> int | None:
+    """The level that names most images' diagnoses or, failing that, the first with two different folders."""
+    depths = range(max(map(len, named.values()), default=0))
+    levels = [{path: folders[depth] for path, folders in named.items() if depth < len(folders)} for depth in depths]
+    varied = [depth for depth in depths if len(set(map(cells.label, levels[depth].values()))) > 1]
+    known = [sum(counts[path] for path, folder in level.items() if _is_diagnosis(folder)) for level in levels]
+    telling = [depth for depth in depths if known[depth]]
+    if both := [depth for depth in varied if known[depth]]:
+        return max(both, key=lambda depth: (known[depth], depth))
+    return next(iter(telling[::-1] or varied), None)
