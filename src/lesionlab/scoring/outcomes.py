@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def pool(folds: Sequence[Outcomes]) -> Outcomes:
     first = folds[0].answers
     if any(list(fold.answers.classes) != list(first.classes) for fold in folds):
         raise LesionlabError("The folds' models have different classes, so they cannot be pooled. Use fewer folds.")
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(fold.answers, name) for fold in folds])
         for name in _ARRAYS
         if getattr(first, name) is not None
