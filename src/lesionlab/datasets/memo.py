@@ -1,7 +1,7 @@
 """What was worked out from images' content, kept between runs."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from lesionlab.errors import LesionlabError
@@ -10,10 +10,11 @@ from lesionlab.files import cache_folder
 _WAIT_SECONDS = 120
 
 
-def recall(topic: str) -> dict[str, bytes]:
-    """Everything remembered on a topic. A topic's name carries the version of its format."""
+def recall(topic: str, keys: Sequence[str] | None = None) -> dict[str, bytes]:
+    """What is remembered under a few hundred `keys`, or under any. A topic's name carries its format's version."""
+    chosen = "" if keys is None else f" WHERE key IN ({', '.join('?' * len(keys))})"
     with _opened(topic) as database:
-        return dict(database.execute("SELECT key, value FROM memo"))
+        return dict(database.execute(f"SELECT key, value FROM memo{chosen}", keys or ()))
 
 
 def remember(topic: str, entries: Iterable[tuple[str, bytes]]) -> None:
