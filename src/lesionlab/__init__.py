@@ -1,9 +1,61 @@
 """Train, test and run skin-lesion classifiers. Research software, not a medical device."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from lesionlab.errors import LesionlabError, UsageError
 
 __version__ = "0.1.0"
 
 # Both libraries read these when they are first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from lesionlab.images.bilateral import bilateral_filter, mse, psnr
+    from lesionlab.images.segmentation import lesion_mask, segment
+    from lesionlab.model.prediction import Prediction
+    from lesionlab.model.session import Model, load_model
+    from lesionlab.recipes.loading import load_recipe
+    from lesionlab.recipes.schema import Recipe
+    from lesionlab.scoring.scores import Scores
+    from lesionlab.web.serving import serve
+    from lesionlab.workflows.adapt import adapt
+    from lesionlab.workflows.audit import audit
+    from lesionlab.workflows.cache import cache
+    from lesionlab.workflows.compare import compare
+    from lesionlab.workflows.demo import demo
+    from lesionlab.workflows.evaluate import evaluate
+    from lesionlab.workflows.predict import predict
+    from lesionlab.workflows.reproduce import reproduce
+    from lesionlab.workflows.runs import Run
+    from lesionlab.workflows.train import train
+    from lesionlab.workflows.tune import tune
+
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+_COMMANDS = ("adapt", "audit", "cache", "compare", "demo", "evaluate", "predict", "reproduce", "train", "tune")
+_HOMES = {
+    **{name: f"workflows.{name}" for name in _COMMANDS},
+    **dict.fromkeys(("bilateral_filter", "mse", "psnr"), "images.bilateral"),
+    **dict.fromkeys(("lesion_mask", "segment"), "images.segmentation"),
+    **dict.fromkeys(("Model", "load_model"), "model.session"),
+    "Prediction": "model.prediction",
+    "Recipe": "recipes.schema",
+    "Run": "workflows.runs",
+    "Scores": "scoring.scores",
+    "load_recipe": "recipes.loading",
+    "serve": "web.serving",
+}
+
+__all__ = ["LesionlabError", "UsageError", *_HOMES]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lesionlab' has no attribute {name!r}")
+    return getattr(import_module(f"lesionlab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,5 +17,11 @@ class UnreadableImageError(LesionlabError):
     """A file that cannot be decoded, or is past a limit. The message gives the cause, without the file's name."""
 
 
-class TrainingError(LesionlabError):
-    """A network that diverged or collapsed."""
+class DivergedError(LesionlabError):
+    """A network whose loss is no longer finite."""
+
+
+class CollapsedError(LesionlabError):
+    """A network that answers one class for every image."""
+
+    scores: dict[str, float]

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from lesionlab.errors import LesionlabError
+from lesionlab.errors import LesionlabError, UsageError
+
+Place = str | os.PathLike[str]
 
 # A spreadsheet runs a cell that starts like a formula; a leading apostrophe stops that.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -51,6 +53,14 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     """The rows of a file that `write_csv` wrote, with their text as it was given."""
     with path.open(encoding="utf-8-sig", newline="") as stream:
         return [{key: _unguarded(cell) for key, cell in row.items()} for row in csv.DictReader(stream, restval="")]
+
+
+def refuse_inside(out: Place, inputs: Iterable[Place | None], option: str = "--out") -> None:
+    """Input is never written to."""
+    target = Path(out).expanduser().resolve()
+    for given in filter(None, inputs):
+        if (path := Path(given).expanduser()).exists() and target.is_relative_to(path.resolve()):
+            raise UsageError(f"{out} is in the input {given}, which is never written to. Pass another {option}.")
 
 
 def cache_folder(*parts: str) -> Path:

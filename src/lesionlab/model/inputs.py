@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -26,11 +27,17 @@ Input = Source | Upload | Image.Image | np.ndarray | UnreadableImageError
 Inputs = str | os.PathLike[str] | Input | Iterable[str | os.PathLike[str] | Input]
 
 
+def listed(images: Inputs) -> Iterable[Any]:
+    """One image or many, as many."""
+    stacked = isinstance(images, np.ndarray) and images.ndim == 4
+    if isinstance(images, Iterable) and (stacked or not isinstance(images, str | bytes | np.ndarray)):
+        return images
+    return [images]
+
+
 def named(images: Inputs) -> Iterator[tuple[str, Input]]:
     """Each image with its name, folders and zips opened. Pictures in memory are named by their position."""
-    stacked = isinstance(images, np.ndarray) and images.ndim == 4
-    many = stacked or (isinstance(images, Iterable) and not isinstance(images, str | bytes | np.ndarray))
-    for position, image in enumerate(images if many else [images]):  # type: ignore[arg-type]
+    for position, image in enumerate(listed(images)):
         if isinstance(image, str | os.PathLike):
             yield from _files(Path(image).expanduser())
         elif isinstance(image, Source | Upload):

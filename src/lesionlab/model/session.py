@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from lesionlab.console import track
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.preparation import prepare
 from lesionlab.model.answers import Answers, decide
@@ -47,21 +47,25 @@ class Model:
         """
         return list(self.stream(images, heatmaps=heatmaps, prevalence=prevalence))
 
-    def stream(self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None) -> Iterator[Prediction]:
-        """As `predict`, each prediction as soon as it is ready."""
+    def stream(
+        self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None, withhold: bool = True
+    ) -> Iterator[Prediction]:
+        """As `predict`, each prediction as soon as it is ready. Without `withhold`, unfamiliar images are answered."""
         mix = class_shares(self.card, prevalence)
         groups = batches(named(images), batch_size(self._session))
-        done = in_parallel(lambda group: self._predict(group, heatmaps, mix), groups, ahead=2 * cores())
+        done = in_parallel(lambda group: self._predict(group, heatmaps, mix, withhold), groups, ahead=2 * cores())
         return (prediction for group in done for prediction in group)
 
-    def answers(self, images: Iterable[Input]) -> Iterator[Answers]:
-        """The answers that scoring needs, batch by batch. An unreadable image is an error."""
+    def answers(self, images: Sequence[Input]) -> Answers:
+        """The answers as arrays, for scoring. An unreadable image is an error."""
 
-        def answer(group: Sequence[Input]) -> Answers:
-            outputs = self.run(np.stack([self._pixels(image) for image in group]))
-            return decide(self.card, outputs["probabilities"], outputs["strangeness"])
+        def outputs(group: Sequence[Input]) -> tuple[np.ndarray, np.ndarray]:
+            named_outputs = self.run(np.stack([self._pixels(image) for image in group]))
+            return named_outputs["probabilities"], named_outputs["strangeness"]
 
-        return in_parallel(answer, batches(images, batch_size(self._session)), ahead=2 * cores())
+        groups = list(batches(images, batch_size(self._session)))
+        done = track(in_parallel(outputs, groups, ahead=2 * cores()), "Running the model", len(groups))
+        return decide(self.card, *map(np.concatenate, zip(*done, strict=True)))
 
     def run(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """The graph's outputs by name, for prepared (N, size, size, 3) uint8 images."""
@@ -70,7 +74,9 @@ class Model:
     def _pixels(self, image: Input) -> np.ndarray:
         return prepare(picture(image, self.card.preparation), self.card.preparation)
 
-    def _predict(self, group: Sequence[tuple[str, Input]], heatmaps: bool, mix: np.ndarray | None) -> list[Prediction]:
+    def _predict(
+        self, group: Sequence[tuple[str, Input]], heatmaps: bool, mix: np.ndarray | None, withhold: bool
+    ) -> list[Prediction]:
         results: dict[int, Prediction] = {}
         pixels: dict[int, np.ndarray] = {}
         for place, (name, image) in enumerate(group):
@@ -82,7 +88,9 @@ class Model:
             outputs = self.run(np.stack(list(pixels.values())))
             answers = decide(self.card, outputs["probabilities"], outputs["strangeness"], mix)
             meaning = self.card.meaning if mix is None else "Probabilities are re-weighted for the prevalence given."
-            made = predictions([group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}")
+            made = predictions(
+                [group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}", withhold=withhold
+            )
             for row, (place, prediction) in enumerate(zip(pixels, made, strict=True)):
                 if heatmaps and prediction.diagnosis:
                     maps = outputs["maps"][row] if "maps" in outputs else None

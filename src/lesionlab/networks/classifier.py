@@ -73,7 +73,12 @@ def layer_table(network: Classifier, size: int) -> list[dict[str, Any]]:
         if isinstance(output, Tensor) and not isinstance(layer, nn.Identity):
             count = sum(parameter.numel() for parameter in layer.parameters())
             name = layers[layer]
-            table[name] = {"name": name, "kind": type(layer).__name__, "shape": tuple(output.shape[1:]), "parameters": count}
+            table[name] = {
+                "name": name,
+                "kind": type(layer).__name__,
+                "shape": tuple(output.shape[1:]),
+                "parameters": count,
+            }
 
     hooks = [layer.register_forward_hook(record) for layer in layers]
     with torch.no_grad():

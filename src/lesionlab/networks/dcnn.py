@@ -19,7 +19,9 @@ class ConvolutionAndPool(nn.Sequential):
     """A 3×3 convolution, 2×2 max pool and ReLU. Pooling first gives the same values for a quarter of the ReLUs."""
 
     def __init__(self, channels: int, filters: int) -> None:
-        super().__init__(OrderedDict(convolution=nn.Conv2d(channels, filters, 3), pool=nn.MaxPool2d(2), relu=nn.ReLU(True)))
+        super().__init__(
+            OrderedDict(convolution=nn.Conv2d(channels, filters, 3), pool=nn.MaxPool2d(2), relu=nn.ReLU(True))
+        )
         self.widens = filters > channels
         self.filters = filters
 

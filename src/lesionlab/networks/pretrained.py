@@ -94,8 +94,12 @@ def _create(recipe: Recipe, load_weights: bool) -> nn.Module:
             ) from error
     file = Path(recipe.weights).expanduser()
     if file.suffix != ".safetensors" or not file.is_file():
-        raise UsageError(f'weights is "pretrained", "none" or a .safetensors file, and there is no such file as {file}.')
+        raise UsageError(
+            f'weights is "pretrained", "none" or a .safetensors file, and there is no such file as {file}.'
+        )
     try:
-        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False}, **options)
+        return timm.create_model(
+            name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False}, **options
+        )
     except Exception as error:  # safetensors and each network's loader raise their own kinds
         raise LesionlabError(f"{file} does not hold the weights of {name}. Check the network setting.") from error

@@ -1,0 +1,178 @@
+"""The one training loop."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lesionlab.console import progress, remark
+from lesionlab.errors import CollapsedError, DivergedError, LesionlabError
+from lesionlab.images.cache import Pixels
+from lesionlab.networks.classifier import build_network
+from lesionlab.recipes.schema import Recipe
+from lesionlab.scoring.scores import quick_scores
+from lesionlab.training.augmentation import draw_changes
+from lesionlab.training.checkpoint import load_checkpoint, save_checkpoint
+from lesionlab.training.hardware import find_hardware
+from lesionlab.training.learner import Learner
+from lesionlab.training.optimizers import learning_rate
+from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms
+
+History = list[dict[str, float]]
+
+_RECORDED = ("log_loss", "balanced_accuracy", "accuracy", "auc")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One side's images, with a class index and a lesion for each."""
+
+    pixels: Pixels
+    labels: np.ndarray
+    lesions: np.ndarray
+
+
+@dataclass
+class _State:
+    history: History = field(default_factory=list)
+    kept: dict[str, Tensor] = field(default_factory=dict)  # the weights that the run would end with now
+
+
+def fit(
+    recipe: Recipe,
+    train: Examples,
+    validation: Examples | None = None,
+    checkpoint: Path | None = None,
+    after_epoch: Callable[[History], None] = lambda history: None,
+) -> tuple[Learner, History]:
+    """Train, going on from `checkpoint` if it exists. The learner's `averaged` network holds the weights to keep."""
+    hardware = find_hardware(recipe.precision)
+    resuming = checkpoint is not None and checkpoint.exists()
+    expected = expected_draws(train.labels, train.lesions, recipe)
+    network = build_network(recipe, int(train.labels.max()) + 1, load_weights=not resuming)
+    learner = Learner(network, recipe, hardware, *loss_terms(train.labels, expected, recipe))
+    state = _restore(learner, checkpoint) if checkpoint and resuming else _State()
+
+    for epoch in range(len(state.history), recipe.epochs):
+        try:
+            row = _train_epoch(learner, train, expected, epoch)
+        except torch.OutOfMemoryError as error:
+            raise LesionlabError(
+                f"Out of memory on {hardware}. Pass --set batch_size={max(2, recipe.batch_size // 2)}, "
+                "or a smaller size."
+            ) from error
+        if validation:
+            scores = quick_scores(validation.labels, _finite(learner.logits(validation.pixels), recipe, epoch))
+            row |= {f"validation_{name}": scores[name] for name in _RECORDED}
+        state.history.append(row)
+        if recipe.keep == "best" and validation and _rank(row) == max(map(_rank, state.history)):
+            state.kept = {name: tensor.clone() for name, tensor in learner.averaged.state_dict().items()}
+        if hardware.rank == 0:
+            if checkpoint:
+                _store(learner, state, checkpoint)
+            remark(_summary(row, recipe))
+            after_epoch(state.history)
+    if state.kept:
+        learner.averaged.load_state_dict(state.kept)
+    return learner, state.history
+
+
+def refuse_collapse(logits: np.ndarray, recipe: Recipe) -> None:
+    """Fail if the network gives one class for every image, though the images are of several."""
+    if len(np.unique(logits.argmax(axis=1))) == 1:
+        raise CollapsedError(
+            f"The model answers one class for every image. The likely cause is a learning_rate that is too high "
+            f"({recipe.learning_rate:g}), too few epochs ({recipe.epochs}), or labels that do not fit the images."
+        )
+
+
+def _train_epoch(learner: Learner, train: Examples, expected: np.ndarray, epoch: int) -> dict[str, float]:
+    recipe, hardware = learner.recipe, learner.hardware
+    # Every process makes the same draw, and takes its own share of each batch.
+    generator = np.random.default_rng([recipe.seed, epoch])
+    order = draw_epoch(expected, generator)
+    changes = torch.from_numpy(draw_changes(len(order), recipe, generator)).to(hardware.device)
+    labels = torch.from_numpy(train.labels[order]).to(hardware.device)
+    torch.manual_seed(int(np.random.SeedSequence([recipe.seed, epoch, hardware.rank]).generate_state(1)[0]))
+    size = min(recipe.batch_size, len(order))
+    steps = len(order) // size
+    window = max(1.0, recipe.average * recipe.epochs * steps)
+
+    learner.network.train()
+    total, started = torch.zeros((), device=hardware.device), time.perf_counter()
+    with progress(f"Epoch {epoch + 1} of {recipe.epochs}", steps) as advance:
+        for batch in range(steps):
+            step = epoch * steps + batch
+            mine = slice(batch * size + hardware.rank, (batch + 1) * size, hardware.processes)
+            images = torch.from_numpy(train.pixels.read(order[mine])).to(hardware.device)
+            rate = learning_rate(recipe, step, steps)
+            # Early on the window is shorter, so that the starting weights soon leave the average.
+            total += learner.step(images, changes[mine], labels[mine], rate, max(1 / window, 9 / (9 + step)))
+            loss = float(_finite(total.item(), recipe, epoch)) / (batch + 1)
+            seconds = time.perf_counter() - started
+            speed = (batch + 1) * size / seconds
+            advance(note=f"loss {loss:.3f}, {speed:,.0f} images/s")
+    return {"epoch": epoch + 1, "loss": loss, "learning_rate": rate, "images_per_second": speed, "seconds": seconds}
+
+
+def _finite(values: np.ndarray | float, recipe: Recipe, epoch: int) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise DivergedError(
+            f"The loss stopped being a finite number in epoch {epoch + 1}. The likely cause is a learning_rate "
+            f"({recipe.learning_rate:g}) that is too high: try --set learning_rate={recipe.learning_rate / 10:g}."
+        )
+    return np.asarray(values)
+
+
+def _rank(row: dict[str, float]) -> float:
+    """AUC is the steadiest validation score that later calibration barely moves."""
+    return -math.inf if math.isnan(row["validation_auc"]) else row["validation_auc"]
+
+
+def _summary(row: dict[str, float], recipe: Recipe) -> str:
+    text = f"Epoch {row['epoch']} of {recipe.epochs}: loss {row['loss']:.3f}, {row['images_per_second']:,.0f} images/s"
+    if "validation_auc" in row:
+        text += (
+            f"; validation balanced accuracy {row['validation_balanced_accuracy']:.3f}, AUC {row['validation_auc']:.3f}"
+        )
+    return text
+
+
+def _store(learner: Learner, state: _State, path: Path) -> None:
+    if len(state.history) == learner.recipe.epochs:
+        parts = {"kept": state.kept or learner.averaged.state_dict()}
+    else:
+        moments = learner.optimizer.state_dict()["state"]
+        parts = {
+            "kept": state.kept,
+            "network": learner.network.state_dict(),
+            "averaged": learner.averaged.state_dict() if learner.recipe.average else {},
+            "optimizer": {
+                f"{index}.{name}": tensor for index, named in moments.items() for name, tensor in named.items()
+            },
+        }
+    save_checkpoint(path, parts, {"history": state.history, "scaler": learner.scaler.state_dict()})
+
+
+def _restore(learner: Learner, path: Path) -> _State:
+    parts, facts = load_checkpoint(path)
+    if "network" in parts:
+        learner.averaged.load_state_dict(parts.get("averaged", parts["network"]))
+        learner.network.load_state_dict(parts["network"])
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in parts.get("optimizer", {}).items():
+            index, name = key.split(".")
+            # Fused optimizers need each moment laid out in memory as its parameter is.
+            moments.setdefault(int(index), {})[name] = tensor
+        learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
+        for parameter, named in learner.optimizer.state.items():
+            named.update({name: torch.empty_like(parameter).copy_(t) for name, t in named.items() if name != "step"})
+        if facts["scaler"]:
+            learner.scaler.load_state_dict(facts["scaler"])
+        remark(f"Resuming after epoch {len(facts['history'])} of {learner.recipe.epochs}.")
+    return _State(facts["history"], parts.get("kept", {}))

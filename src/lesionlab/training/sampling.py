@@ -1,0 +1,36 @@
+"""Which images an epoch draws, and what the loss does about the classes' sizes."""
+
+import numpy as np
+
+from lesionlab.recipes.schema import Recipe
+
+
+def expected_draws(labels: np.ndarray, lesions: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """How often, on average, an epoch draws each image."""
+    weights = np.ones(len(labels))
+    if recipe.sample_lesions:
+        _, lesion_of, photographs = np.unique(lesions, return_inverse=True, return_counts=True)
+        weights /= photographs[lesion_of]
+    sizes = np.bincount(labels, weights)[labels]
+    if recipe.per_class:
+        return recipe.per_class * weights / sizes
+    weights /= sizes**recipe.oversample
+    return weights * len(labels) / weights.sum()
+
+
+def draw_epoch(expected: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """Shuffled positions. Systematic sampling draws each image its expected count, rounded up or down."""
+    order = generator.permutation(len(expected))
+    marks = np.arange(round(expected.sum())) + generator.uniform(0.001, 0.999)
+    drawn = np.searchsorted(np.cumsum(expected[order]), marks).clip(max=len(order) - 1)
+    return generator.permutation(order[drawn])
+
+
+def loss_terms(labels: np.ndarray, expected: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+    """For each class, what is added to its logit in the loss, and the weight of its images."""
+    drawn = np.bincount(labels, expected)
+    mix = drawn / drawn.sum()
+    # With the log of the mix in the loss, the bare logits suit equally likely classes.
+    offsets = np.log(mix) if recipe.loss == "adjusted" else np.zeros(len(mix))
+    weights = 1 / (2 * mix) if recipe.loss == "weighted" else np.ones(len(mix))
+    return offsets, weights

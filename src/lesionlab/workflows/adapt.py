@@ -1,0 +1,95 @@
+"""`lesionlab adapt`."""
+
+import os
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lesionlab.console import remark
+from lesionlab.datasets.dataset import Dataset, Reading
+from lesionlab.datasets.loading import load_dataset
+from lesionlab.errors import LesionlabError, UsageError
+from lesionlab.files import Place, refuse_inside
+from lesionlab.model.embedding import embedder
+from lesionlab.model.graph import Embedding, read_body
+from lesionlab.model.session import Model, load_model
+from lesionlab.recipes.loading import Settings, load_recipe
+from lesionlab.recipes.schema import Recipe
+from lesionlab.report.run_report import Findings
+from lesionlab.scoring.last_layer import fit_last_layer
+from lesionlab.scoring.strangeness import fit_familiarity
+from lesionlab.workflows.evaluate import digest_of, seen_by
+from lesionlab.workflows.finishing import Side, class_indices, finish, pixels_of, trained_classes
+from lesionlab.workflows.folders import RUNS, claimed, identify
+from lesionlab.workflows.folds import draw_splits, run_splits
+from lesionlab.workflows.runs import Run, problem_remarks, write_plan
+
+_SETTINGS = {"split_seed", "sensitivity", "coverage"}
+
+
+def adapt(
+    data: Place,
+    model: Place | Model | None = None,
+    settings: Settings | None = None,
+    *,
+    folds: int | None = None,
+    out: Place | None = None,
+    **reading: Any,
+) -> Run:
+    """Fit a new last layer, calibration and thresholds on a model's features. It needs no PyTorch and no network.
+
+    `settings` may give `split_seed`, `sensitivity` and `coverage`.
+    """
+    first, options = load_model(model), Reading(**reading)
+    original = Recipe.model_validate(first.card.recipe | {"calibrate": True})
+    recipe = load_recipe(original, settings)
+    if fixed := {key for key, value in recipe if value != getattr(original, key)} - _SETTINGS:
+        raise UsageError(f"`adapt` cannot change {', '.join(sorted(fixed))}, only {', '.join(sorted(_SETTINGS))}.")
+    refuse_inside(out or RUNS, (data, options.images))
+    dataset = load_dataset(os.fspath(data), options)
+    seen = seen_by(first.card, dataset)
+    if seen.all():
+        raise LesionlabError(f"The model has seen every lesion in {data}, so none is left to test on. Use new images.")
+    remarks = []
+    if seen.any():
+        remarks.append(f"The first model has seen the lesions of {seen.sum():,} images, so those are only trained on.")
+        remark(remarks[-1])
+    splits = draw_splits(dataset, folds, recipe.split_seed, set(dataset.rows["group"][seen]))
+    body = read_body(first.path)
+
+    @cache
+    def embedding() -> Embedding:
+        return embedder(body)(pixels_of(splits[0], recipe))
+
+    def make(folder: Path, split: Dataset) -> tuple[Findings, None]:
+        write_plan(folder, recipe, split)
+        rows = split.rows
+        validation, test, both = (
+            Side(rows[chosen], embedding().take(chosen.to_numpy()))
+            for chosen in (rows["side"].isin(sides) for sides in (["validation"], ["test"], ["train", "validation"]))
+        )
+        truth = class_indices(both.rows, trained_classes(split))
+        layer = fit_last_layer(both.embedding.features, truth, np.asarray(both.rows["side"] == "train"))
+        # The body never learnt from the new images, so the training side shows what is familiar as well as any.
+        new = ~both.rows["group"].isin(dataset.rows["group"][seen]).to_numpy()
+        familiarity = fit_familiarity(both.embedding.take(new), both.rows["group"].to_numpy()[new])
+        done = finish(
+            folder,
+            recipe,
+            split,
+            body,
+            layer,
+            familiarity,
+            validation,
+            test,
+            quantised=first.card.quantised,
+            first=first.card,
+        )
+        return replace(done, title="Adapted model", remarks=[*remarks, *problem_remarks(split, folder)]), None
+
+    identity = identify("adapt", splits[0], recipe, folds=folds, model=digest_of(first.path))
+    with claimed(out, "adapted", identity) as folder:
+        return run_splits(folder, identity, splits, make)

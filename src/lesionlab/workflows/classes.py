@@ -1,0 +1,36 @@
+"""Matching a dataset's classes to a model's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from lesionlab.console import remark
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.diagnoses import match_class
+
+
+def matched(
+    dataset: Dataset,
+    classes: Sequence[str],
+    chosen: pd.Series | None = None,
+    relabel: Mapping[str, str | None] | None = None,
+) -> tuple[Dataset, list[str]]:
+    """The dataset with its labels, or the `chosen` rows', in the model's terms; and sentences that say what changed.
+
+    `relabel` is how the model's own data was merged.
+    """
+    rows = dataset.rows.copy()
+    chosen = pd.Series(True, rows.index) if chosen is None else chosen
+    remarks = []
+    for label, count in sorted(rows["label"][chosen].value_counts().items()):
+        match = match_class((relabel or {}).get(label) or label, classes)
+        if match is None and label not in ("benign", "malignant"):
+            use = "are not scored" if dataset.malignancy.get(label) is None else "count toward referral only"
+            remarks.append(f'The model lacks the class "{label}": its {count:,} images {use}.')
+        elif match and match != label:
+            remarks.append(f"The {count:,} images of {label} are scored as {match}.")
+            rows.loc[chosen & (rows["label"] == label), "label"] = match
+    for sentence in remarks:
+        remark(sentence)
+    return replace(dataset, rows=rows), remarks

@@ -1,0 +1,154 @@
+"""`lesionlab predict`."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path, PurePath
+from typing import Literal
+
+from lesionlab.console import remark
+from lesionlab.diagnoses import ISIC_CLASSES, match_class
+from lesionlab.errors import UsageError
+from lesionlab.files import atomic, refuse_inside, write_csv, write_rows
+from lesionlab.model.card import Card
+from lesionlab.model.heatmaps import overlay
+from lesionlab.model.inputs import Input, Inputs, listed, named, picture
+from lesionlab.model.prediction import Prediction, csv_header
+from lesionlab.model.prevalence import Prevalence
+from lesionlab.model.session import Model, load_model
+
+Format = Literal["csv", "isic"]
+
+_ISIC_HEADER = ["image", *(code.upper() for code in ISIC_CLASSES)]
+_HEATMAP_SIDE = 1024
+
+
+class Predictions(list[Prediction]):
+    """A list of predictions that prints as a table."""
+
+    def __str__(self) -> str:
+        return "\n".join(text_lines(self))
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+
+def predict(
+    images: Inputs,
+    model: str | Path | Model | None = None,
+    *,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    heatmaps: str | Path | None = None,
+    prevalence: Prevalence = None,
+) -> Predictions:
+    """Classify files, folders, zips, PIL images or RGB arrays. `out` is a CSV file, and `heatmaps` a folder."""
+    classifier = load_model(model)
+    answers = Predictions()
+
+    def kept() -> Iterator[Prediction]:
+        for prediction in stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence):
+            answers.append(prediction)
+            yield prediction
+
+    if out is None:
+        return Predictions(kept())
+    write_table(kept(), classifier.card, out, format)
+    return answers
+
+
+def stream(
+    images: Inputs,
+    model: Model,
+    *,
+    out: str | Path | None,
+    format: str,
+    heatmaps: str | Path | None,
+    prevalence: Prevalence,
+) -> Iterator[Prediction]:
+    """The predictions as they are ready, once it is clear that the outputs harm nothing."""
+    images = list(listed(images))
+    paths = [image for image in images if isinstance(image, str | Path)]
+    if format not in ("csv", "isic"):
+        raise UsageError(f'--format is csv or isic, not "{format}".')
+    if format == "isic" and {match_class(code, ISIC_CLASSES) for code in model.card.classes} != set(ISIC_CLASSES):
+        raise UsageError(f"--format isic needs a model of the classes {', '.join(ISIC_CLASSES)}.")
+    if out is not None:
+        _refuse_to_replace(Path(out), model.card, format)
+    if heatmaps is not None:
+        refuse_inside(heatmaps, paths, "--heatmaps")
+    answers = model.stream(images, heatmaps=heatmaps is not None, prevalence=prevalence, withhold=format != "isic")
+    return answers if heatmaps is None else _with_heatmaps(answers, named(images), model.card, Path(heatmaps))
+
+
+def write_table(answers: Iterable[Prediction], card: Card, out: str | Path | None, format: str) -> None:
+    """Write CSV to `out`, or else to standard output."""
+    if format == "isic":
+        header, rows = _ISIC_HEADER, _isic_rows(answers, card)
+    else:
+        header, rows = csv_header(card.classes), (answer.to_row(card.classes) for answer in answers)
+    if out is None:
+        write_rows(sys.stdout, header, rows)
+    else:
+        write_csv(Path(out), header, rows)
+
+
+def text_lines(answers: Iterable[Prediction]) -> Iterator[str]:
+    """A line an image for people to read, then what the probabilities mean."""
+    notice = ""
+    for answer in answers:
+        if answer.status != "ok":
+            yield f"{answer.image}: {answer.status}. {answer.message}"
+            continue
+        notice = answer.message
+        line = f"{answer.image}: {answer.diagnosis} {answer.probabilities[answer.candidates[0]]:.0%}"
+        line += f"; candidates {', '.join(answer.candidates)}"
+        if answer.malignant is not None:
+            line += f"; malignant {answer.malignant:.0%}, {'refer' if answer.refer else 'under the referral threshold'}"
+        yield line
+    if notice:
+        yield notice
+
+
+def _refuse_to_replace(out: Path, card: Card, format: str) -> None:
+    """Only an earlier table of predictions is replaced. An ISIC file may be the ground truth, whose form it shares."""
+    if out.suffix.lower() != ".csv":
+        raise UsageError(f"--out names a .csv file, not {out}.")
+    if not out.exists():
+        return
+    if out.is_file() and format == "csv":
+        with out.open(encoding="utf-8", errors="replace", newline="") as table:
+            if next(csv.reader([table.readline()]), []) == csv_header(card.classes):
+                return
+    raise UsageError(f"{out} exists, and would be lost. Pass another --out, or delete it first.")
+
+
+def _isic_rows(answers: Iterable[Prediction], card: Card) -> Iterator[Sequence[object]]:
+    seen: dict[str, str] = {}
+    for answer in answers:
+        name = PurePath(answer.image).stem
+        if name in seen:
+            raise UsageError(f'{seen[name]} and {answer.image} would both be "{name}" in the ISIC file. Leave one out.')
+        seen[name] = answer.image
+        shares = dict.fromkeys(ISIC_CLASSES, 0.0 if answer.probabilities else 1 / len(ISIC_CLASSES))
+        for code, probability in answer.probabilities.items():
+            shares[match_class(code, ISIC_CLASSES) or code] += probability
+        if not answer.probabilities:
+            remark(f"{answer.image} is unreadable, so its row has equal probabilities. {answer.message}")
+        yield [name, *(f"{share:.6f}" for share in shares.values())]
+
+
+def _with_heatmaps(
+    answers: Iterable[Prediction], images: Iterable[tuple[str, Input]], card: Card, folder: Path
+) -> Iterator[Prediction]:
+    used: dict[str, int] = {}
+    for answer, (name, image) in zip(answers, images, strict=True):
+        if answer.heatmap is not None:
+            stem = PurePath(name).stem
+            used[stem.lower()] = repeat = used.get(stem.lower(), 0) + 1
+            shown = picture(image, card.preparation).copy()
+            shown.thumbnail((_HEATMAP_SIDE, _HEATMAP_SIDE))
+            with atomic(folder / f"{stem}.heatmap{repeat if repeat > 1 else ''}.png") as partial:
+                overlay(shown, answer.heatmap).save(partial, compress_level=1)
+        yield answer
