@@ -50,7 +50,8 @@ _DIAGNOSES = {
     "vasc": _Diagnosis(
         "Vascular lesion",
         False,
-        "vascular; vascular lesions; angioma; cherry angioma; hemangioma; angiokeratoma; pyogenic granuloma",
+        "vascular; vascular lesions; angioma; cherry angioma; hemangioma; angiokeratoma; pyogenic granuloma;"
+        "benign soft tissue proliferations - vascular",
     ),
     "benign": _Diagnosis("Benign", False),
     "malignant": _Diagnosis("Malignant", True),

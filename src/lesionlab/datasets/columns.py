@@ -14,7 +14,7 @@ _FILE = "(file|datei|fichier|archivo|arquivo)"
 _DIAGNOSIS = "(diagnosis|diagnoses|diagnose|diagnostic|diagnostico|diagnosi|diag|dx|label|class|klasse)"
 _BASIS = "(final|clinical|histo[a-z]*|patholog[a-z]*|biopsy|confirmed|true|primary|lesion|class|image)"
 
-# For each role, patterns for a heading's `key`, the surest first. A later one counts only if no heading fits an earlier.
+# For each role, patterns for a heading's `key`, the surest first. A later one counts only if the earlier fit none.
 SYNONYMS = {
     "image": (
         f"({_PICTURE}{_FILE}?|{_FILE})(name|path|{_ID})?|isicid|fname|(relative|rel|full)?path",

@@ -11,13 +11,12 @@ from lesionlab.console import remark, some
 from lesionlab.datasets import cells
 from lesionlab.datasets.columns import OPTIONS, asked_for, key, plain
 from lesionlab.datasets.dataset import Reading
-from lesionlab.datasets.matching import match_names
-from lesionlab.datasets.roles import MEANINGS, Roles, find_roles, quoted, read_rows
+from lesionlab.datasets.joining import distinct_ids, join_tables
+from lesionlab.datasets.roles import Roles, find_roles, quoted, read_rows
 from lesionlab.datasets.tables import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, read_tables
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.images.sources import Source
 
-_IDS = ("lesion", "patient")
 _NO_LABELS = re.compile(
     r"hmnist_.*|sample_?submission.*|(licen[cs]e|readme|attribution)(\..*)?|.*interaction_benefit.*"
 )
@@ -68,28 +67,13 @@ def choose_labels(found: list[Roles], reading: Reading) -> Labels | None:
     return _combine(chosen, found, reading) if chosen else None
 
 
-def join_second_tables(rows: pd.DataFrame, found: list[Roles], reading: Reading, used: list[Roles]) -> pd.DataFrame:
-    """`rows`, with the roles that they lack taken from the unlabelled tables about the same images."""
-    names = list(rows["name"].unique())
-    offers = []
-    for roles in found:
-        if "image" in roles.columns and "label" not in roles.columns and roles.columns.keys() - {"image", *rows}:
-            second = read_rows(roles)
-            matches = match_names(second["name"].unique(), names)
-            shared = len({position for positions in matches.values() for position in positions})
-            if shared and shared >= min(len(names), len(matches)) / 2:
-                offers.append((shared / (len(names) + len(matches) - shared), roles, second, matches))
-    for overlap, roles, second, matches in sorted(offers, key=lambda offer: -offer[0]):
-        new = [role for role in MEANINGS if role in second and (role not in rows or role in _IDS)]
-        new = [role for role in new if role not in rows or _fills(rows, role, second, matches, names)]
-        # Ids are worth having from a table that only overlaps; traits and a split must be this dataset's own.
-        if new and (overlap >= 0.5 or set(new) & set(_IDS)):
-            second["name"] = [[names[position] for position in matches[name]] for name in second["name"]]
-            second = second.explode("name").dropna(subset="name")[["name", "fault", *new]].drop_duplicates()
-            rows = _merged(rows, second)
-            used = [*used, roles]
-            remark(f"Joined {roles.table.name}: {roles.describe(new)}.")
-    _check_options(used, found, reading)
+def with_second_tables(rows: pd.DataFrame, chosen: list[Roles], found: list[Roles], reading: Reading) -> pd.DataFrame:
+    """`rows` from the `chosen` tables, joined with the other tables. By then each column option must have been used."""
+    rows, joined = join_tables(rows, [roles for roles in found if roles not in chosen])
+    for role, asked in asked_for(reading).items():
+        headings = [heading for roles in chosen + joined for heading in roles.columns.get(role, [])]
+        if asked and plain(asked) not in map(plain, headings):
+            raise _no_such_column(role, asked, chosen + joined)
     return rows
 
 
@@ -103,23 +87,6 @@ def not_understood(roles: Roles, reading: Reading) -> LesionlabError:
         f"{roles.table.name} has no column that is known to give the {role}. Its header has "
         f"{quoted(roles.table.headings)}. Name the column with {OPTIONS[role]}, or add a header if there is none."
     )
-
-
-def _fills(
-    rows: pd.DataFrame, role: str, second: pd.DataFrame, matches: dict[str, list[int]], names: list[str]
-) -> bool:
-    """Whether `second` has this id only for images that have none yet, as one table for each side does."""
-    known = set(rows.loc[rows[role] != "", "name"])
-    offered = {names[position] for name in second.loc[second[role] != "", "name"] for position in matches[name]}
-    return bool(offered) and not offered & known
-
-
-def _merged(rows: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    merged = rows.merge(second.astype(object), on="name", how="left", suffixes=("", "_second"))
-    for role in second.columns.drop(["name", "age"], errors="ignore"):
-        theirs = merged.pop(f"{role}_second").fillna("") if role in rows else merged[role].fillna("")
-        merged[role] = merged[role].where(merged[role] != "", theirs) if role in rows else theirs
-    return merged
 
 
 def _is_table(file: Source) -> bool:
@@ -138,14 +105,15 @@ def _labelling(found: list[Roles], reading: Reading) -> list[Roles]:
             raise UsageError(f'--sheet: no filled sheet is named "{reading.sheet}". {there}.')
     chosen = [roles for roles in found if {"image", "label"} <= roles.columns.keys()]
     names = [roles.table.name for roles in chosen]
-    if len(chosen) == 2 and (official := [name for name in names if "ISIC2018_Task3_Test" in name]):
-        if whole := [roles for roles in chosen if "HAM10000" in PurePosixPath(roles.table.name).name]:
-            remark(f"{official[0]} is the challenge's test set, and is not read. To score on it, give it as --test.")
-            return whole
+    official = [name for name in names if "ISIC2018_Task3_Test" in name]
+    whole = [roles for roles in chosen if "HAM10000" in PurePosixPath(roles.table.name).name]
+    if len(chosen) == 2 and official and whole:  # all that Dataverse offers, in one folder
+        remark(f"{official[0]} is the challenge's test set, and is not read. To score on it, give it as --test.")
+        return whole
     sides = list(map(_side_of, chosen))
     if len(chosen) > 1 and ("" in sides or len(set(sides)) < len(sides)):
         raise LesionlabError(
-            f"Several tables hold labels: {some([f'[{name}]' for name in names], 10)}. "
+            f"Several tables hold labels: {'; '.join(names)}. "
             "Give the one to use as DATA, or choose a sheet with --sheet."
         )
     return chosen
@@ -159,41 +127,20 @@ def _side_of(roles: Roles) -> str:
 def _combine(chosen: list[Roles], found: list[Roles], reading: Reading) -> Labels:
     parts = []
     for roles in chosen:
+        roles.check()
         rows = read_rows(roles).assign(table=roles.table.name).rename_axis("row").reset_index()
         rows = rows[(rows["name"] != "") | (rows["label"] != "")]
         if rows.empty:
             raise LesionlabError(f"{roles.table.name} has a header but no rows. It needs a row for each image.")
-        if len(chosen) > 1:
-            rows["table_side"] = _side_of(roles)
+        if len(chosen) > 1 and reading.split_column != "":
+            rows = rows.assign(side=rows["side"].replace("", _side_of(roles)) if "side" in rows else _side_of(roles))
         parts.append(rows)
         shown = [role for role in roles.columns if role not in ("licence", "credit")]
         remark(f"{roles.table.name}: {len(rows):,} rows; {roles.describe(shown)}.")
     rows = pd.concat(parts, ignore_index=True)
     rows = rows.fillna(dict.fromkeys(rows.columns.drop("age", errors="ignore"), ""))
-    rows = join_second_tables(rows, found, reading, chosen)
+    rows = with_second_tables(rows, chosen, found, reading)
     return Labels(distinct_ids(rows), frozenset(key(heading) for roles in chosen for heading in roles.table.headings))
-
-
-def distinct_ids(rows: pd.DataFrame) -> pd.DataFrame:
-    """Ids that differ in letter case become one. A lesion id that several patients use becomes `patient/lesion`."""
-    rows = rows.copy()
-    for role in rows.columns.intersection(_IDS):
-        spellings = {spelling.casefold(): spelling for spelling in sorted(rows[role].unique(), reverse=True)}
-        rows[role] = pd.Series([spellings[cell.casefold()] for cell in rows[role]], index=rows.index, dtype=object)
-    if "lesion" in rows and "patient" in rows:
-        pairs = rows.loc[(rows["lesion"] != "") & (rows["patient"] != ""), ["lesion", "patient"]].drop_duplicates()
-        reused = rows["lesion"].isin(set(pairs.loc[pairs["lesion"].duplicated(), "lesion"]))
-        # Without its patient such an id says nothing, so the search for second photographs must take over.
-        qualified = (rows["patient"] + "/" + rows["lesion"]).where(rows["patient"] != "", "")
-        rows["lesion"] = rows["lesion"].mask(reused, qualified)
-    return rows
-
-
-def _check_options(used: list[Roles], found: list[Roles], reading: Reading) -> None:
-    for role, asked in asked_for(reading).items():
-        headings = [heading for roles in used for heading in roles.columns.get(role, [])]
-        if asked and plain(asked) not in map(plain, headings):
-            raise _no_such_column(role, asked, used)
 
 
 def _no_such_column(role: str, asked: str, tables: list[Roles]) -> UsageError:

@@ -10,17 +10,18 @@ from lesionlab.datasets import cells
 from lesionlab.diagnoses import malignancy_of
 from lesionlab.images.sources import Source
 
-_CONTAINER = re.compile(
-    r"(.*[ _-])?(images?|imgs?|photos?|pictures?|data|dataset|input|dcim|part)([ _-]*(part)?[ _-]*\d+)?"
-)
-_PERSONAL = {"patient": re.compile(r"(patient|pat|subject|case)[ _-]*\d+"), "lesion": re.compile(r"lesion[ _-]*\d+")}
+_CONTAINER = re.compile(r"(.*[ _-])?(images?|imgs?|photos?|pictures?|data|dataset|input|dcim|part)[ _-]*\d*")
+_PERSONAL = {
+    "patient": re.compile(r"(p|pt|pat|patient|subject|case)[ _-]*\d+"),
+    "lesion": re.compile(r"lesion[ _-]*\d+"),
+}
 
 
 def read_folders(images: Sequence[Source]) -> pd.DataFrame:
     """A row an image, with its `label`, `side`, `patient` and `lesion`; "" where the folders do not tell."""
     paths = list(map(_folders, images))
     counts = Counter(paths)
-    named = {path: [folder for folder in path if _may_be_class(folder)] for path in counts}
+    named = {path: list(filter(_may_be_class, map(_without_container, path))) for path in counts}
     depth = _class_depth(named, counts)
     told = {
         path: (
@@ -50,6 +51,12 @@ def _is_diagnosis(folder: str) -> bool:
     return malignancy_of(cells.label(folder)) is not None
 
 
+def _without_container(folder: str) -> str:
+    """The folder "melanoma_images" is the class melanoma."""
+    container = _CONTAINER.fullmatch(folder.lower())
+    return container[1] if container and container[1] and _is_diagnosis(container[1]) else folder
+
+
 def _may_be_class(folder: str) -> bool:
     patterns = (_CONTAINER, *_PERSONAL.values())
     return not cells.side(folder) and not any(pattern.fullmatch(folder.lower()) for pattern in patterns)
@@ -64,4 +71,4 @@ def _class_depth(named: dict[tuple[str, ...], list[str]], counts: Counter[tuple[
     telling = [depth for depth in depths if known[depth]]
     if both := [depth for depth in varied if known[depth]]:
         return max(both, key=lambda depth: (known[depth], depth))
-    return next(iter(telling[::-1] or varied), None)
+    return next(iter(varied or telling[::-1]), None)

@@ -11,14 +11,14 @@ from lesionlab.datasets import classes
 from lesionlab.datasets.columns import has_role
 from lesionlab.datasets.dataset import TRAITS, Dataset, Problem, Reading
 from lesionlab.datasets.download import locate
+from lesionlab.datasets.joining import distinct_ids
 from lesionlab.datasets.labels import (
     Labels,
     choose_labels,
-    distinct_ids,
-    join_second_tables,
     not_understood,
     read_labels,
     understand,
+    with_second_tables,
 )
 from lesionlab.datasets.layouts import read_folders
 from lesionlab.datasets.matching import match_names
@@ -40,8 +40,6 @@ def list_dataset(data: str | Path, reading: Reading) -> Dataset:
     labels, images, root = _find(locate(data), reading)
     folders = read_folders(images)
     rows = labels.rows
-    if "table_side" in rows and "side" not in rows:
-        rows = rows.rename(columns={"table_side": "side"})
     rows = rows.assign(candidates=find_candidates(rows, images, folders["side"].tolist()))
     named = {position for found in rows["candidates"] for position in found}
     if not named:
@@ -98,10 +96,13 @@ def _about(tables: list[Roles], images: Sequence[Source]) -> list[Roles]:
         return tables
     names = [image.name for image in images]
     written = (roles.table.column(roles.columns["image"][0]).unique() for roles in labelling)
-    foreign = [
-        id(roles) for roles, own in zip(labelling, written, strict=True) if not any(match_names(own, names).values())
-    ]
-    return [roles for roles in tables if id(roles) not in foreign] if len(foreign) < len(labelling) else tables
+    pairs = zip(labelling, written, strict=True)
+    foreign = [roles for roles, own in pairs if not any(match_names(own, names).values())]
+    if len(foreign) == len(labelling):
+        return tables
+    for roles in foreign:
+        remark(f"Not read: {roles.table.name} names none of the images.")
+    return [roles for roles in tables if roles not in foreign]
 
 
 def _class_folders(images: Sequence[Source], tables: list[Roles], reading: Reading, root: Path) -> Labels:
@@ -114,11 +115,11 @@ def _class_folders(images: Sequence[Source], tables: list[Roles], reading: Readi
                 raise not_understood(roles, reading)
     if not labels.any():
         raise LesionlabError(
-            f"{root} has no labels. Add a table with a row for each image, or put the images in a folder for each class."
+            f"{root} has no labels. Add a table with a row for each image, or put each class in a folder."
         )
     remark(f"{root}: classes from the folders' names.")
     rows = pd.DataFrame({"name": [image.name for image in images], "label": labels}, dtype=object)
-    return Labels(join_second_tables(rows.assign(fault="", table="", row=0), tables, reading, []))
+    return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, reading))
 
 
 def _completed(rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, reading: Reading) -> pd.DataFrame:

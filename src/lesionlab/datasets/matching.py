@@ -31,11 +31,11 @@ def match_names(written: Iterable[str], actual: Sequence[str]) -> dict[str, list
     by_stem: dict[str, list[int]] = defaultdict(list)
     for position, name in enumerate(names):
         by_stem[name.stem].append(position)
-    by_parent: dict[tuple[str, str], list[int]] = defaultdict(list)
+    by_path: dict[tuple[str, ...], list[int]] = defaultdict(list)  # thousands of folders may each hold a 1.jpg
     by_bare_stem: dict[str, list[int]] = defaultdict(list)
     for position, name in enumerate(names):
-        if len(by_stem[name.stem]) > 1:
-            by_parent[name.parent, name.stem].append(position)
+        for path in _paths(name) if len(by_stem[name.stem]) > 1 else ():
+            by_path[path].append(position)
         if (bare := _bare(name.stem)) != name.stem:
             by_bare_stem[bare].append(position)
     parents = {name.parent for name in names} - {""}
@@ -43,11 +43,14 @@ def match_names(written: Iterable[str], actual: Sequence[str]) -> dict[str, list
     matches, loose, claimed = {}, [], set()
     for text in written:
         name = _parse(text)
-        found = by_parent.get((name.parent, name.stem)) or by_stem.get(name.stem)
+        found = by_stem.get(name.stem, [])
+        if len(found) > 1:
+            found = next((by_path[path] for path in _paths(name) if path in by_path), found)
         if not found:
             found = by_stem.get(_bare(name.stem), []) + by_bare_stem.get(_bare(name.stem), [])
         if len(found) > 1:
-            found = _closest(name, found, names)
+            exact = [position for position in found if name.folders and actual[position] == text]
+            found = exact or _closest(name, found, names)
         if found and name.parent in parents and names[found[0]].parent not in (name.parent, ""):
             found = []  # nv/1.jpg is not mel/1.jpg
         matches[text] = found
@@ -69,6 +72,11 @@ def _parse(text: str) -> _Name:
     return _Name(folders, stem.strip().casefold(), suffix.lower(), stem)
 
 
+def _paths(name: _Name) -> list[tuple[str, ...]]:
+    """The stem with all of its folders, then with fewer and fewer."""
+    return [(name.stem, *name.folders[:depth]) for depth in range(len(name.folders), 0, -1)]
+
+
 def _bare(stem: str) -> str:
     """Without what a spreadsheet does to a number, or ISIC 2019's mark on the images that it reduced."""
     number = stem.removesuffix(".0")
@@ -76,21 +84,14 @@ def _bare(stem: str) -> str:
 
 
 def _closest(name: _Name, found: list[int], names: list[_Name]) -> list[int]:
-    def shared_folders(other: _Name) -> int:
-        pairs = zip(name.folders, other.folders, strict=False)
-        shorter = min(len(name.folders), len(other.folders))
-        return next((depth for depth, (one, two) in enumerate(pairs) if one != two), shorter)
-
-    tests: tuple[Callable[[_Name], int], ...] = (
-        shared_folders,
+    tests: tuple[Callable[[_Name], bool], ...] = (
+        lambda other: bool(name.folders) and other.parent == name.parent,
         lambda other: bool(name.folders) and other.folders == name.folders,
         lambda other: other.suffix == name.suffix,
         lambda other: other.cased == name.cased,
     )
     for test in tests:
-        scores = [test(names[position]) for position in found]
-        best = max(scores)
-        found = [position for position, score in zip(found, scores, strict=True) if score == best]
+        found = [position for position in found if test(names[position])] or found
     return found
 
 

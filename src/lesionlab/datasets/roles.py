@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,18 +33,30 @@ MEANINGS: dict[str, Callable[[str], Any]] = {
 _SAMPLE = 500  # the cells that tell what a column holds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roles:
     """A table, and its headings by role. A role has one heading; only the label may have several."""
 
     table: Table
     columns: dict[str, list[str]]
     one_hot: bool = False
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # the roles that several columns could have
+
+    def check(self) -> None:
+        """Refuse to guess between two columns. Only a table that is used needs to be clear."""
+        for role, headings in self.rivals.items():
+            raise LesionlabError(
+                f"{self.table.name}: each of the columns {quoted(headings)} could give the {_word(role)}. "
+                f"Choose one with {OPTIONS[role]}."
+            )
 
     def describe(self, roles: list[str]) -> str:
         """`image from "Photo", label from "Dx"`."""
-        names = {"side": "split", "skin_type": "skin type", "image_kind": "image type"}
-        return ", ".join(f"{names.get(role, role)} from {quoted(self.columns[role], 10)}" for role in roles)
+        return ", ".join(f"{_word(role)} from {quoted(self.columns[role], 10)}" for role in roles)
+
+
+def _word(role: str) -> str:
+    return "split" if role == "side" else role.replace("_", " ")
 
 
 def quoted(headings: list[str], most: int = 30) -> str:
@@ -52,10 +64,10 @@ def quoted(headings: list[str], most: int = 30) -> str:
 
 
 def find_roles(table: Table, reading: Reading) -> Roles:
-    """Options come first, then synonyms. Two candidates for a role that has an option are an error."""
+    """Options come first, then synonyms."""
     asked = asked_for(reading)
     columns = {role: found for role, heading in asked.items() if (found := _named(table, heading))}
-    one_hot = False
+    one_hot, rivals = False, {}
     for role in SYNONYMS:
         if role in columns or asked.get(role) == "":
             continue
@@ -66,23 +78,20 @@ def find_roles(table: Table, reading: Reading) -> Roles:
         elif role == "side":  # "Side" is as often left or right
             tiers[1] = [heading for heading in tiers[1] if table.column(heading, cells.side).any()]
         elif role == "label":
-            if "image" not in columns:
-                tiers = [tier[:1] for tier in tiers]
-            elif form := form_of(free):
-                columns[role] = [heading for name in form.label_columns for heading in free if key(heading) == name]
+            if form := form_of(table.headings):
+                columns[role] = [
+                    heading for name in form.label_columns for heading in table.headings if key(heading) == name
+                ]
                 continue
-            elif not tiers[0] and (classes := _one_hot_columns(table, free)):
+            if not tiers[0] and (classes := _one_hot_columns(table, free)):
                 columns[role], one_hot = classes, True
                 continue
         candidates = next(filter(None, tiers), [])
-        if len(candidates) > 1 and role in OPTIONS and (role == "image" or "image" in columns):
-            raise LesionlabError(
-                f"{table.name}: each of the columns {quoted(candidates)} could give the "
-                f"{'split' if role == 'side' else role}. Choose one with {OPTIONS[role]}."
-            )
+        if len(candidates) > 1 and role in OPTIONS:
+            rivals[role] = candidates
         if candidates:
             columns[role] = candidates[:1]
-    return Roles(table, {role: columns[role] for role in SYNONYMS if role in columns}, one_hot)
+    return Roles(table, {role: columns[role] for role in SYNONYMS if role in columns}, one_hot, rivals)
 
 
 def read_rows(roles: Roles) -> pd.DataFrame:

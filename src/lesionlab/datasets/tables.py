@@ -102,19 +102,20 @@ def _top_rows(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _read_workbook(name: str, content: bytes, reading: Reading) -> Iterator[Table]:
+    merges = not name.lower().endswith(".ods")  # calamine cannot tell them there
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in workbook.sheets_metadata:
             if about.visible != SheetVisibleEnum.Visible and plain(about.name) != plain(reading.sheet or ""):
                 continue
-            sheet = workbook.get_sheet_by_name(about.name)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=merges)
             _check_length(name, sheet.total_height - _HEADER_WITHIN)
             rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             if not any(map(any, rows)):
                 continue
             header = _header_row(rows[:_HEADER_WITHIN], reading)
             # A patient's id is often one cell merged down over all of their rows.
-            for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+            for (first, column), (last, _) in sheet.merged_cell_ranges if merges else ():
                 for row in rows[first + 1 : last + 1] if first != header else ():
                     row[column : column + 1] = rows[first][column : column + 1]
             title = name if len(workbook.sheet_names) == 1 else f'{name}, sheet "{about.name}"'
