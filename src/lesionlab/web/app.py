@@ -1,0 +1,99 @@
+"""The routes: the API, and those that only the page uses."""
+
+import asyncio
+import mimetypes
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from pydantic import TypeAdapter, ValidationError
+from starlette.types import ASGIApp
+
+from lesionlab import __version__
+from lesionlab.images.limits import MAX_BYTES, TOO_MANY_BYTES
+from lesionlab.images.sources import IMAGE_SUFFIXES
+from lesionlab.model.prevalence import Prevalence, class_shares
+from lesionlab.model.session import Model, Upload
+from lesionlab.parallel import cores
+from lesionlab.web.guard import guarded
+from lesionlab.web.intake import Intake, read_uploads
+from lesionlab.web.page import as_csv, illustrated
+from lesionlab.web.schemas import REFUSALS, UPLOAD_BODY, About, Answer, Health
+
+_STATIC = Path(__file__).with_name("static")
+_ANSWERS = TypeAdapter(list[Answer])
+_MAX_ANSWER_BYTES = 20_000_000
+
+mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
+
+
+def create_app(model: Model, *, token: str | None = None, prevalence: Prevalence = None) -> ASGIApp:
+    """The page and API for one model. Without a token, it answers only under loopback names."""
+    card = model.card
+    shares = class_shares(card, prevalence)
+    mix = None if shares is None else dict(zip(card.classes, shares.tolist(), strict=True))
+    about = About(**dict(card), prevalence=mix, note=card.notice)
+    intake = Intake()
+    workers = ThreadPoolExecutor(cores() + 1)  # one spare, so that no core waits for the event loop
+    bearer = [Depends(HTTPBearer(auto_error=False))] if token else []  # for the schema: `guarded` does the check
+    app = FastAPI(
+        title="lesionlab",
+        version=__version__,
+        description=card.notice,
+        docs_url=None,  # these two pages load scripts from another host
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+
+    async def answer(request: Request, work: Callable[[list[Upload]], Any]) -> Response:
+        with intake.admit(request) as body:
+            uploads = await read_uploads(request, body)
+            return JSONResponse(await asyncio.get_running_loop().run_in_executor(workers, work, uploads))
+
+    @app.post(
+        "/predict", response_model=list[Answer], responses=REFUSALS, openapi_extra=UPLOAD_BODY, dependencies=bearer
+    )
+    async def predict(request: Request) -> Response:
+        """An answer for each image, in the order sent. An unreadable or unfamiliar image is no failure."""
+        return await answer(
+            request, lambda uploads: [p.to_json() for p in model.stream(uploads, prevalence=prevalence)]
+        )
+
+    @app.get("/model", dependencies=bearer)
+    async def model_card() -> About:
+        """The model's classes, thresholds, scores and licence."""
+        return about
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Answers at once, however busy the model is. It needs no token."""
+        return Health(version=__version__)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get("/page/limits", include_in_schema=False)
+    async def limits() -> Response:
+        return JSONResponse({"bytes": MAX_BYTES, "tooLarge": TOO_MANY_BYTES, "suffixes": IMAGE_SUFFIXES})
+
+    @app.post("/page/results", include_in_schema=False)
+    async def results(request: Request) -> Response:
+        return await answer(request, lambda uploads: [illustrated(model, upload, prevalence) for upload in uploads])
+
+    @app.post("/page/csv", include_in_schema=False)
+    async def csv(request: Request) -> Response:
+        with intake.admit(request, _MAX_ANSWER_BYTES) as body:
+            try:
+                answers = _ANSWERS.validate_json(b"".join([chunk async for chunk in body]))
+            except ValidationError as error:
+                raise HTTPException(422, "Send a list of answers, as /predict gives them.") from error
+            return Response(await asyncio.to_thread(as_csv, answers, card.classes), media_type="text/csv")
+
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    return guarded(app, token)
