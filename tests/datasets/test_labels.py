@@ -162,6 +162,16 @@ def test_traits_are_normalised(read):
     assert rows["age"].astype(float).fillna(-1).tolist() == [45, -1]
 
 
+def test_a_trait_that_cannot_be_read_is_missing_and_is_named(read, capsys):
+    ages = read("image,dx,age\na,nv,4.5E+01\nb,nv,\uff17\nc,nv,about 50\nd,nv,n/a\n")["age"].astype(float)
+    assert ages.fillna(-1).tolist() == [45, 7, -1, -1]
+    assert 'age counts as missing where it is "about 50".' in capsys.readouterr().err
+
+
+def test_an_accent_typed_two_ways_is_one_patient(read):
+    assert read("image,dx,patient\na,nv,Ren\xe9\nb,nv,Rene\u0301\n")["patient"].tolist() == ["René", "René"]
+
+
 def test_left_and_right_are_no_split(read):
     assert "side" not in read("image,dx,side\na,nv,left\n")
     assert read("image,dx,set\na,nv,Val\nb,nv,\n")["side"].tolist() == ["validation", ""]

@@ -52,7 +52,7 @@ def side(cell: str) -> str:
 
 def age(cell: str) -> float:
     """Years, or NaN."""
-    number = re.fullmatch(r"(\d+(?:[.,]\d+)?)\s*(\+|y|yo|y/o|yrs?|years?( old)?)?", cell.lower())
+    number = re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s*(\+|y|yo|y/o|yrs?|years?( old)?)?", cell.lower())
     years = float(number[1].replace(",", ".")) if number else math.nan
     return years if years <= _OLDEST else math.nan
 

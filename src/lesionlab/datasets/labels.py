@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from lesionlab.console import remark, some
+from lesionlab.console import remark
 from lesionlab.datasets import cells
 from lesionlab.datasets.columns import OPTIONS, asked_for, key, plain
 from lesionlab.datasets.dataset import Reading
 from lesionlab.datasets.joining import distinct_ids, join_tables
-from lesionlab.datasets.roles import Roles, find_roles, quoted, read_rows
+from lesionlab.datasets.roles import Roles, find_roles, quoted, read_rows, unread_traits
 from lesionlab.datasets.tables import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, read_tables
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.images.sources import Source
@@ -74,6 +74,8 @@ def with_second_tables(rows: pd.DataFrame, chosen: list[Roles], found: list[Role
         headings = [heading for roles in chosen + joined for heading in roles.columns.get(role, [])]
         if asked and plain(asked) not in map(plain, headings):
             raise _no_such_column(role, asked, chosen + joined)
+    for text in (text for roles in chosen + joined for text in unread_traits(roles)):
+        remark(text)
     return rows
 
 

@@ -64,7 +64,7 @@ def match_names(written: Iterable[str], actual: Sequence[str]) -> dict[str, list
 
 
 def _parse(text: str) -> _Name:
-    path, _, file = unicodedata.normalize("NFC", text).replace("\\", "/").rpartition("/")
+    path, _, file = unicodedata.normalize("NFKC", text).replace("\\", "/").rpartition("/")
     stem, dot, suffix = file.rpartition(".")
     if not dot or suffix.lower() not in _SUFFIXES:
         stem, suffix = file, ""

@@ -113,6 +113,17 @@ def read_rows(roles: Roles) -> pd.DataFrame:
     return rows
 
 
+def unread_traits(roles: Roles) -> list[str]:
+    """A remark for each column of ages, sexes or skin types that holds something else too."""
+    remarks = []
+    for role in (role for role in ("age", "sex", "skin_type") if role in roles.columns):
+        written = roles.table.column(roles.columns[role][0], cells.text).unique()
+        meant = pd.Series(list(map(MEANINGS[role], written)), dtype=object)
+        if unread := sorted(filter(None, written[meant.isna() | (meant == "")])):
+            remarks.append(f"{roles.table.name}: {_word(role)} counts as missing where it is {quoted(unread, 5)}.")
+    return remarks
+
+
 def _named(table: Table, heading: str) -> list[str]:
     if heading in table.headings:
         return [heading]

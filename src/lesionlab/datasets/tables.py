@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -42,9 +43,9 @@ class Table:
         return list(self.cells.columns)
 
     def column(self, heading: str, meaning: Callable[[str], Any] = str) -> pd.Series:
-        """`meaning` of each of the column's cells, stripped. It is called once for each distinct cell."""
+        """`meaning` of each of the column's cells, stripped and in one Unicode form. Called once a value."""
         codes, distinct = pd.factorize(self.cells[heading].to_numpy())
-        meanings = np.array([meaning(cell.strip(_SPACES)) for cell in distinct], dtype=object)
+        meanings = np.array([meaning(normalize("NFKC", cell).strip(_SPACES)) for cell in distinct], dtype=object)
         return pd.Series(meanings[codes], index=self.cells.index, dtype=object)
 
 
