@@ -13,7 +13,7 @@ from lesionlab.datasets.groups import grouped
 from lesionlab.datasets.listing import list_dataset
 from lesionlab.datasets.survey import survey
 from lesionlab.diagnoses import code_for
-from lesionlab.errors import LesionlabError
+from lesionlab.errors import LesionlabError, UsageError
 
 _TEST_PREFIX = "test:"
 
@@ -63,8 +63,12 @@ def _contradicted(rows: pd.DataFrame) -> pd.Series:
 
 
 def _list_test(test: str | Path, reading: Reading) -> Dataset:
-    """The classes that `--relabel` and `--malignant` name need not all occur in the test data."""
-    listed = list_dataset(test, replace(reading, images=None, relabel={}, malignant=None))
+    """The options were written for DATA: the test data need not have the columns and classes that they name."""
+    try:
+        listed = list_dataset(test, replace(reading, images=None, relabel={}, malignant=None))
+    except UsageError as error:
+        remark(f"{error} Reading {test} without the options for sheets and columns.")
+        listed = list_dataset(test, Reading())
     changes = {old: new for old, new in reading.relabel.items() if code_for(old) in listed.classes}
     rows, _ = classes.relabel(listed.rows, replace(reading, relabel=changes))
     codes = set(rows["label"])

@@ -17,9 +17,13 @@ _CLEAR_MATCH = 0.85  # a match is this much nearer than the runner-up
 _TOLERANCE = 4  # pixels
 _STILL = 1.5  # pixels
 _MOST_ZOOM = 10 / 3
-_LEAST_OVERLAP = 0.05
+_EDGE = 30  # the variance, in grey levels, over which texture begins to count as an edge
+_LEAST_STRENGTH = 0.02
+_LEAST_COMPARED = 0.05  # of the wider view
+_LEAST_OVERLAP = 0.4  # of the nearer view
 _LEAST_AGREEING = 5
 _LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS_IN_PLACE = 0.5
 
 # A descriptor is 4 × 4 cells of 8 directions. In a mirror, the rows of cells and the directions run the other way.
 MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
@@ -77,9 +81,9 @@ def same_skin(first: Landmarks, second: Landmarks) -> bool:
         ours, theirs = first.points[rows], second.points[columns]
         # What stays in place may be the camera's own (a caption, a scale, dust), and must not outvote what moved.
         still = np.abs(ours - theirs).max(axis=1) <= _STILL
-        for chosen in (~still, still):
+        for chosen, least in ((~still, _LEAST_LIKENESS), (still, _LEAST_LIKENESS_IN_PLACE)):
             transform = _alignment(ours[chosen], theirs[chosen], mirrored)
-            if transform is not None and _likeness(first, second, transform) >= _LEAST_LIKENESS:
+            if transform is not None and _likeness(first, second, transform) >= least:
                 return True
     return False
 
@@ -113,7 +117,7 @@ def _alignment(ours: np.ndarray, theirs: np.ndarray, mirrored: bool) -> np.ndarr
 
 
 def _likeness(first: Landmarks, second: Landmarks, transform: np.ndarray) -> float:
-    """The median local correlation of two aligned images: a ruler or a rim in common covers too little to raise it."""
+    """The median local correlation of two aligned images, which a small thing in common cannot raise."""
     linear, shift = transform[:, :2], transform[:, 2]
     centre = np.full(2, (_THUMBNAIL_STEP - 1) / 2)
     small = np.column_stack([linear, (shift + linear @ centre - centre) / _THUMBNAIL_STEP])
@@ -123,15 +127,22 @@ def _likeness(first: Landmarks, second: Landmarks, transform: np.ndarray) -> flo
         near, wide, small = wide, near, cv2.invertAffineTransform(small)
     size = wide.shape[::-1]
     inside = cv2.warpAffine(np.ones_like(near), small, size) > 0.99
-    ours, theirs = (
-        (_blur(pixels, 0.7) - _blur(pixels, 2)) * inside
-        for pixels in (cv2.warpAffine(near, small, size, borderMode=cv2.BORDER_REPLICATE), wide)
-    )
+    if inside.sum() < _LEAST_OVERLAP * near.size * abs(np.linalg.det(small[:, :2])):
+        return 0  # a strip along an edge may hold nothing but a caption, or the next lesion
+    warped = cv2.warpAffine(near, small, size, borderMode=cv2.BORDER_REPLICATE)
+    ours, theirs = _texture(warped) * inside, _texture(wide) * inside
     strength = np.sqrt(_blur(ours**2, 3) * _blur(theirs**2, 3))
-    compared = inside & (strength > 0.02)  # black corners and burnt-out skin say nothing
-    if compared.mean() < _LEAST_OVERLAP:
+    compared = inside & (strength > _LEAST_STRENGTH)  # black corners and burnt-out skin say nothing
+    if compared.mean() < _LEAST_COMPARED:
         return 0
     return float(np.median(_blur(ours * theirs, 3)[compared] / strength[compared]))
+
+
+def _texture(pixels: np.ndarray) -> np.ndarray:
+    """Fine detail at an even strength, and none near hard edges: rims, captions and hairs look alike anywhere."""
+    detail = _blur(pixels, 0.7) - _blur(pixels, 2)
+    variance = _blur(detail**2, 2)
+    return detail / np.sqrt(variance + 1) / (1 + (variance / _EDGE) ** 2)
 
 
 def _blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
