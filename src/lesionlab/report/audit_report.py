@@ -1,0 +1,55 @@
+"""An audit's page. It shows photographs and file names, so it is private."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from lesionlab.diagnoses import name_of
+from lesionlab.files import write_text
+from lesionlab.report.inventory import Audit
+from lesionlab.report.page import render
+from lesionlab.report.photographs import thumbnails
+from lesionlab.report.training_figures import class_counts
+
+_MOST_PAIRS = 60  # of each kind
+_MOST_PROBLEMS = 500  # of each kind
+
+
+def write_audit_report(path: Path, audit: Audit, title: str) -> None:
+    rows = audit.dataset.rows.set_index("image")
+    pairs = _pairs(audit, rows)
+    shown = list(dict.fromkeys(image for found in pairs.values() for pair in found[:_MOST_PAIRS] for image in pair))
+    chosen = rows.loc[shown, ["label", "side"]].assign(address=thumbnails(rows.loc[shown, "file"]))
+    counts = pd.DataFrame({"Images": audit.classes}).rename(index=name_of)
+    html = render(
+        "audit",
+        title=title,
+        audit=audit,
+        counts=class_counts(counts) if audit.images else None,
+        pairs=pairs,
+        images=chosen.to_dict("index"),
+        most_pairs=_MOST_PAIRS,
+        most_problems=_MOST_PROBLEMS,
+    )
+    write_text(path, html)
+
+
+def _pairs(audit: Audit, rows: pd.DataFrame) -> dict[str, list[tuple[str, str]]]:
+    """The found pairs under headings, each under the gravest that fits it."""
+    labels, sides = rows["label"].to_dict(), rows["side"].to_dict()
+    conflicting: list[tuple[str, str]] = []
+    crossing: list[tuple[str, str]] = []
+    others: dict[str, list[tuple[str, str]]] = {"copy": [], "photograph": []}
+    for first, second, kind in audit.dataset.same_lesion:
+        if labels[first] != labels[second]:
+            conflicting.append((first, second))
+        elif len({sides[first], sides[second]} - {""}) > 1:
+            crossing.append((first, second))
+        else:
+            others[kind].append((first, second))
+    return {
+        "With different labels": conflicting,
+        "On different sides of the split": crossing,
+        "Copies": others["copy"],
+        "Second photographs": others["photograph"],
+    }

@@ -1,0 +1,160 @@
+"""The paragraph that can be quoted. Each sentence is there only if the model's card bears it out."""
+
+from collections.abc import Iterator
+
+from lesionlab import __version__
+from lesionlab.model.card import Card
+from lesionlab.recipes.schema import Recipe
+from lesionlab.report.findings import Findings
+from lesionlab.report.sides import split_sentences
+from lesionlab.report.wording import counted, listed
+from lesionlab.scoring.curves import BINS
+
+_PAPERS = {"dcnn": "The DCNN, a three-stage convolutional network,", "lcnet": "LCNet, an Inception network,"}
+_OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}
+_LOSSES = {
+    "adjusted": "cross-entropy with logits adjusted for the class mix",
+    "weighted": "class-weighted cross-entropy",
+    "plain": "cross-entropy",
+}
+_LIBRARIES = {"torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
+
+
+def methods(findings: Findings) -> str:
+    card = findings.card
+    recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
+    fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(recipe)]
+    parts = [split_sentences(findings), _relabelling(card), [_preparation(card, recipe)], fitting]
+    return " ".join(
+        sentence for part in (*parts, _answering(findings, recipe), _scoring(findings)) for sentence in part
+    )
+
+
+def shown_settings(card: Card) -> dict[str, object]:
+    """The recipe without its search space, and without the path of a weights file."""
+    settings = {key: value for key, value in card.recipe.items() if key != "search"}
+    if settings.get("weights", "none") not in ("pretrained", "none"):
+        settings["weights"] = "(a local file)"
+    return settings
+
+
+def _share(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
+def _relabelling(card: Card) -> Iterator[str]:
+    if card.relabel:
+        changes = (
+            f"{old} was {'dropped' if new is None else f'counted as {new}'}" for old, new in card.relabel.items()
+        )
+        yield f"In the model's data, {listed(changes)}."
+
+
+def _preparation(card: Card, recipe: Recipe) -> str:
+    size = card.preparation.size
+    steps = [f"resized whole to {size} × {size} pixels"]
+    if card.preparation.bilateral:
+        steps.append("smoothed with a bilateral filter")
+    if card.preparation.segment:
+        steps.append("segmented at their mean brightness")
+    middle = f"; predictions used the middle {recipe.size} × {recipe.size}" if recipe.size < size else ""
+    return f"Images were {listed(steps)}{middle}."
+
+
+def _adapted(card: Card, recipe: Recipe) -> str:
+    return (
+        f"A new last layer for {len(card.classes)} classes was fitted to the features of an existing model "
+        f"({recipe.network}), whose other weights were left unchanged. Images that it had seen were used for training only."
+    )
+
+
+def _training(card: Card, recipe: Recipe) -> Iterator[str]:
+    if recipe.network in _PAPERS or recipe.weights == "none":
+        start = "random weights"
+    else:
+        start = "its published pretrained weights" if recipe.weights == "pretrained" else "locally stored weights"
+    schedule = {
+        "cosine": "cosine decay",
+        "constant": "no decay",
+        "inverse_time": f"inverse-time decay of {recipe.rate_decay:g} an epoch",
+    }
+    details = {
+        f"learning rate {recipe.learning_rate:.3g}": True,
+        f"{_share(recipe.warmup)} warm-up": recipe.warmup and recipe.schedule == "cosine",
+        schedule[recipe.schedule]: True,
+        f"layer-wise rate decay {recipe.layer_decay:.3g}": recipe.layer_decay < 1,
+        f"weight decay {recipe.weight_decay:.3g}": recipe.weight_decay,
+        f"gradients clipped at {recipe.clip:g}": recipe.clip,
+        f"dropout {recipe.dropout:.3g}": recipe.dropout,
+        f"stochastic depth {recipe.drop_path:.3g}": recipe.drop_path and recipe.network not in _PAPERS,
+        f"the first {_share(recipe.freeze)} of its blocks frozen": recipe.freeze,
+        "any depthwise convolutions frozen": recipe.freeze_depthwise,
+        f"batches of {recipe.batch_size}": True,
+        f"seed {recipe.seed}": True,
+    }
+    yield (
+        f"{_PAPERS.get(recipe.network, f'The network {recipe.network}')} was trained from {start} to tell "
+        f"{len(card.classes)} classes apart, for {counted(recipe.epochs, 'epoch')}, on {_LOSSES[recipe.loss]} with "
+        f"{_OPTIMIZERS[recipe.optimizer]} ({', '.join(text for text, used in details.items() if used)})."
+    )
+    kept = "the epoch with the lowest validation log loss" if recipe.keep == "best" else "the last epoch"
+    yield f"{'A moving average of the weights was' if recipe.average else 'The weights were'} kept from {kept}."
+
+
+def _sampling(recipe: Recipe) -> Iterator[str]:
+    if recipe.per_class:
+        yield f"Each class was resampled to {counted(recipe.per_class, 'image')}."
+    elif recipe.oversample:
+        yield f"Rare classes were oversampled (strength {recipe.oversample:.3g}, where 1 makes classes equal)."
+    if recipe.sample_lesions:
+        yield "Within a class, lesions were drawn equally often, however many photographs they had."
+    augmentations = {
+        f"rotation (±{recipe.rotation:g}°)": recipe.rotation,
+        "flips": recipe.flips,
+        f"zoom ({recipe.zoom[0]:g}–{recipe.zoom[1]:g})": recipe.zoom[0] < recipe.zoom[1],
+        "stretching": recipe.stretch,
+        "shifts": recipe.shift,
+        "colour changes": recipe.colour or recipe.tint,
+        "noise": recipe.noise,
+        "dark borders": recipe.border,
+    }
+    if used := [text for text, strength in augmentations.items() if strength]:
+        yield f"Training images were augmented with random {listed(used)}."
+
+
+def _answering(findings: Findings, recipe: Recipe) -> Iterator[str]:
+    card, thresholds = findings.card, findings.card.thresholds
+    if card.quantised:
+        yield "The network was quantised to 8 bits before it was scored."
+    if recipe.views > 1:
+        yield f"Predictions averaged {recipe.views} flipped or turned views."
+    if card.calibrated:
+        yield "A temperature and a class prior were fitted on validation images, for equally likely classes."
+    else:
+        yield "Probabilities were not calibrated."
+    if not findings.has_thresholds:
+        return
+    aims = [f"class-wise conformal candidate sets for {_share(thresholds.coverage)} coverage"]
+    if thresholds.refer is not None:
+        aims.insert(0, f"a referral threshold for {_share(thresholds.sensitivity)} sensitivity to malignancy")
+    yield f"Validation images set {listed(aims)}."
+    where = "In the first fold, validation" if findings.folds else "Validation"
+    if thresholds.refer_scarce:
+        yield f"{where} held too few malignant lesions for that threshold, so every image was referred."
+    if thresholds.scarce:
+        yield f"{where} held too few lesions of {counted(len(thresholds.scarce), 'class', 'classes')}, always kept as candidates."
+
+
+def _scoring(findings: Findings) -> Iterator[str]:
+    scores, versions = findings.scores, findings.card.versions
+    results = {"balanced accuracy": scores.balanced_accuracy, "macro one-against-the-rest AUC": scores.auc}
+    if findings.has_thresholds:
+        results["referral sensitivity"] = scores.referral.sensitivity
+        results["referral specificity"] = scores.referral.specificity
+    if found := [f"{name} was {score}" for name, score in results.items() if score]:
+        yield f"On the {'unseen lesions' if findings.paper else 'test images'}, {listed(found)}."
+    yield "Intervals are 95% and treat groups, not images, as independent (a Bayesian bootstrap in closed form)."
+    if scores.calibration_error and findings.has_thresholds:
+        yield f"Calibration error, in {BINS} bins at the test images' class mix, was {scores.calibration_error}."
+    libraries = [f"{name} {versions[key]}" for key, name in _LIBRARIES.items() if key in versions]
+    yield f"The software was {listed([f'lesionlab {__version__}', *libraries])}."

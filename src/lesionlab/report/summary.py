@@ -1,0 +1,120 @@
+"""The plain sentences that open a report."""
+
+from collections.abc import Iterator
+
+from lesionlab.report.findings import Findings, Paper
+from lesionlab.report.wording import counted, listed, percent
+from lesionlab.scoring.intervals import Score
+
+_WIDE = 0.2  # an interval wider than this says little
+
+
+def opening(findings: Findings) -> list[str]:
+    """Paragraphs for a reader who knows skin but not machine learning."""
+    paragraphs = [[_tested(findings), *_diagnoses(findings)]]
+    if findings.paper:
+        paragraphs.append([*_claim(findings, findings.paper)])
+    paragraphs.append([*_decisions(findings)])
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def cautions(findings: Findings) -> Iterator[str]:
+    """What the reader must know before trusting the scores."""
+    scores, thresholds = findings.scores, findings.card.thresholds
+    if findings.card.image_kind == "generated":
+        yield "This model learnt from generated lesions, not photographs. Its scores say nothing about real skin."
+    if scores.lacking and scores.accuracy:
+        lacking = listed(f"{findings.name(code)} ({count:,})" for code, count in scores.lacking.items())
+        yield (
+            f"The model has no class for {lacking}. Those images are not in the diagnosis scores; "
+            "they count toward referral where their malignancy is known."
+        )
+    scarcity = []
+    if findings.has_thresholds and thresholds.refer_scarce:
+        scarcity.append("Too few malignant lesions were at hand to set a threshold, so every image is referred.")
+    if findings.has_thresholds and thresholds.scarce:
+        everything = len(thresholds.scarce) == len(findings.card.classes)
+        which = "every class" if everything else listed(map(findings.name, thresholds.scarce))
+        scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
+    headline = scores.balanced_accuracy or scores.referral.sensitivity
+    if headline and headline.high - headline.low > _WIDE:
+        scarcity.append("With so few test lesions, the intervals are wide.")
+    if scarcity:
+        can_fold = findings.split is not None and not findings.paper
+        advice = "Run again with --folds 5 to test on every image, or add images." if can_fold else "More would help."
+        yield " ".join(["Data was scarce.", *scarcity, advice])
+
+
+def with_interval(score: Score) -> str:
+    return f"{percent(score.value, 0)} (95% interval {percent(score.low, 0)} to {percent(score.high, 0)})"
+
+
+def _tested(findings: Findings) -> str:
+    scores = findings.scores
+    images = (
+        f"{counted(scores.images, 'image')} of {counted(scores.groups, 'lesion or patient', 'lesions or patients')}"
+    )
+    if findings.folds:
+        return f"Each of {images} was tested once, by the one of {len(findings.folds)} models that had not seen it."
+    if findings.split is not None:
+        return f"The model was tested on {images} that it had never seen."
+    if scores.excluded:
+        left_out = counted(scores.excluded, "image")
+        return f"The model was tested on {images}, leaving out {left_out} of lesions or patients that it had seen."
+    return f"The model was tested on {images}. None of them is a copy of an image that it has on record as seen."
+
+
+def _diagnoses(findings: Findings) -> Iterator[str]:
+    scores = findings.scores
+    found = {code: each.sensitivity.value for code, each in scores.per_class.items() if each.sensitivity}
+    if not scores.balanced_accuracy:
+        yield "None of their labels is a class of the model, so its diagnoses cannot be scored."
+        return
+    present = f"the {len(found)} diagnoses equally" if len(found) > 1 else "the only diagnosis present"
+    yield (
+        f"Counting {present}, its first answer was right for {with_interval(scores.balanced_accuracy)} of the images; "
+        f"guessing would give {percent(1 / len(scores.classes), 0)}."
+    )
+    worst, best = min(found, key=found.__getitem__), max(found, key=found.__getitem__)
+    if found[worst] < found[best]:
+        yield (
+            f"It did best on {findings.name(best)} ({percent(found[best], 0)} recognised) "
+            f"and worst on {findings.name(worst)} ({percent(found[worst], 0)})."
+        )
+
+
+def _decisions(findings: Findings) -> Iterator[str]:
+    scores, referral = findings.scores, findings.scores.referral
+    if not findings.has_thresholds:
+        return
+    if referral.sensitivity:
+        missed = round(referral.malignant * (1 - referral.sensitivity.value))
+        yield (
+            f"It advised referral for {with_interval(referral.sensitivity)} of the malignant or precancerous images, "
+            f"and missed {missed:,} of {referral.malignant:,}."
+        )
+    if referral.specificity:
+        yield f"It {'also ' if referral.sensitivity else ''}referred {percent(1 - referral.specificity.value, 0)} of the benign ones."
+    if scores.coverage and scores.candidates:
+        yield (
+            f"Its short list of candidates, {scores.candidates.value:.1f} on average, "
+            f"held the right diagnosis for {percent(scores.coverage.value, 0)} of the images."
+        )
+    if scores.unfamiliar and scores.unfamiliar.value:
+        yield (
+            f"It found {percent(scores.unfamiliar.value)} of the images unfamiliar: "
+            "in use, those get no diagnosis, and the advice to have the lesion seen."
+        )
+
+
+def _claim(findings: Findings, paper: Paper) -> Iterator[str]:
+    if paper.claimed is not None:
+        yield f"The {paper.name} paper claims an accuracy of {percent(paper.claimed, 0)}."
+    if paper.protocol.accuracy:
+        yield f"On the paper's own test, which is leaky, this model's accuracy is {percent(paper.protocol.accuracy.value, 0)}."
+    yield (
+        f"That test does not show how new patients would fare: {percent(paper.copied_share, 0)} of its images "
+        "have a copy, or another photograph of the same lesion, in training."
+    )
+    if findings.scores.accuracy:
+        yield f"On unseen lesions the accuracy is {with_interval(findings.scores.accuracy)}."
