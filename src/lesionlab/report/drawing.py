@@ -22,6 +22,7 @@ GREY = "#9aa5af"
 
 _STYLE: dict[str, Any] = {
     "axes.edgecolor": GREY,
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

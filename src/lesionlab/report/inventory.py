@@ -170,18 +170,23 @@ class Audit:
     def _contents(self) -> Iterator[str]:
         rows, classes = self.dataset.rows, counted(len(self.classes), "class", "classes")
         yield (
-            f"{counted(self.images, 'image')} of {classes}, in {counted(self.groups, 'group')} of one lesion or patient; "
-            f"the largest holds {counted(rows['group'].value_counts().max(), 'image')}."
+            f"{counted(self.images, 'image')} of {classes}, in {counted(self.groups, 'group')} of one lesion or "
+            f"patient; the largest holds {counted(rows['group'].value_counts().max(), 'image')}."
         )
         ids = {column: percent((rows[column] != "").mean(), 0) for column in ("lesion", "patient")}
         yield f"{ids['lesion']} of the images have a lesion id, and {ids['patient']} a patient id."
         sizes = [f"{size['width']} × {size['height']} ({size['images']:,})" for size in self.sizes]
         yield f"Image sizes: {some(sizes, _SIZES_SHOWN)}."
-        copies = sum(kind == "copy" for *_, kind in self.dataset.same_lesion)
-        yield (
-            f"The search found {counted(copies, 'pair')} of copies and {len(self.same_lesion) - copies:,} of "
-            f"photographs of one lesion; the labels differ in {len(self.different_labels):,}."
-        )
+        if self.same_lesion:
+            copies = sum(kind == "copy" for *_, kind in self.dataset.same_lesion)
+            yield (
+                f"Pairs found to show one lesion: {len(self.same_lesion):,} (copies: {copies:,}; "
+                f"with different labels: {len(self.different_labels):,})."
+            )
+        else:
+            yield "The search found no pair of images that show one lesion."
+        if (rows["lesion"] != "").all():
+            yield "Copies are always searched for; where ids are complete, other views only with --second-photographs."
         if self.crossing:
             yield (
                 f"The data's own split leaks, with {counted(len(self.crossing), 'group')} on several sides. "

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lesionlab import __version__
+from lesionlab.datasets.split import PAPER_TEST
 from lesionlab.model.card import Card
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.findings import Findings
@@ -23,19 +24,11 @@ _LIBRARIES = {"torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
 def methods(findings: Findings) -> str:
     card = findings.card
     recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
-    fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(recipe)]
+    fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(card, recipe)]
     parts = [split_sentences(findings), _relabelling(card), [_preparation(card, recipe)], fitting]
     return " ".join(
         sentence for part in (*parts, _answering(findings, recipe), _scoring(findings)) for sentence in part
     )
-
-
-def shown_settings(card: Card) -> dict[str, object]:
-    """The recipe without its search space, and without the path of a weights file."""
-    settings = {key: value for key, value in card.recipe.items() if key != "search"}
-    if settings.get("weights", "none") not in ("pretrained", "none"):
-        settings["weights"] = "(a local file)"
-    return settings
 
 
 def _share(share: float) -> str:
@@ -63,8 +56,9 @@ def _preparation(card: Card, recipe: Recipe) -> str:
 
 def _adapted(card: Card, recipe: Recipe) -> str:
     return (
-        f"A new last layer for {len(card.classes)} classes was fitted to the features of an existing model "
-        f"({recipe.network}), whose other weights were left unchanged. Images that it had seen were used for training only."
+        f"A class-balanced logistic regression for {len(card.classes)} classes was fitted to the unchanged features of "
+        f"an existing model ({recipe.network}), with the penalty that did best on validation images. Images that the "
+        "existing model had seen were used for training only."
     )
 
 
@@ -80,7 +74,7 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
     }
     details = {
         f"learning rate {recipe.learning_rate:.3g}": True,
-        f"{_share(recipe.warmup)} warm-up": recipe.warmup and recipe.schedule == "cosine",
+        f"{_share(recipe.warmup)} warm-up": recipe.warmup,
         schedule[recipe.schedule]: True,
         f"layer-wise rate decay {recipe.layer_decay:.3g}": recipe.layer_decay < 1,
         f"weight decay {recipe.weight_decay:.3g}": recipe.weight_decay,
@@ -97,13 +91,14 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
         f"{len(card.classes)} classes apart, for {counted(recipe.epochs, 'epoch')}, on {_LOSSES[recipe.loss]} with "
         f"{_OPTIMIZERS[recipe.optimizer]} ({', '.join(text for text, used in details.items() if used)})."
     )
-    kept = "the epoch with the lowest validation log loss" if recipe.keep == "best" else "the last epoch"
+    kept = "the epoch with the highest validation AUC" if recipe.keep == "best" else "the last epoch"
     yield f"{'A moving average of the weights was' if recipe.average else 'The weights were'} kept from {kept}."
 
 
-def _sampling(recipe: Recipe) -> Iterator[str]:
+def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
     if recipe.per_class:
-        yield f"Each class was resampled to {counted(recipe.per_class, 'image')}."
+        when = "before the paper's split" if PAPER_TEST in card.images else "in each epoch"
+        yield f"Each class was resampled to {counted(recipe.per_class, 'image')} {when}."
     elif recipe.oversample:
         yield f"Rare classes were oversampled (strength {recipe.oversample:.3g}, where 1 makes classes equal)."
     if recipe.sample_lesions:
@@ -111,7 +106,7 @@ def _sampling(recipe: Recipe) -> Iterator[str]:
     augmentations = {
         f"rotation (±{recipe.rotation:g}°)": recipe.rotation,
         "flips": recipe.flips,
-        f"zoom ({recipe.zoom[0]:g}–{recipe.zoom[1]:g})": recipe.zoom[0] < recipe.zoom[1],
+        f"zoom (a view of {recipe.zoom[0]:g}–{recipe.zoom[1]:g} of the side)": recipe.zoom[0] < recipe.zoom[1],
         "stretching": recipe.stretch,
         "shifts": recipe.shift,
         "colour changes": recipe.colour or recipe.tint,
@@ -142,7 +137,8 @@ def _answering(findings: Findings, recipe: Recipe) -> Iterator[str]:
     if thresholds.refer_scarce:
         yield f"{where} held too few malignant lesions for that threshold, so every image was referred."
     if thresholds.scarce:
-        yield f"{where} held too few lesions of {counted(len(thresholds.scarce), 'class', 'classes')}, always kept as candidates."
+        scarce = listed(findings.name(code).lower() for code in thresholds.scarce)
+        yield f"{where} held too few lesions to set a cut-off for {scarce}, which every candidate set included."
 
 
 def _scoring(findings: Findings) -> Iterator[str]:

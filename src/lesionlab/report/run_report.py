@@ -9,7 +9,7 @@ import pandas as pd
 from lesionlab.files import write_text
 from lesionlab.report import score_figures, training_figures
 from lesionlab.report.findings import Findings, Paper
-from lesionlab.report.methods import methods, shown_settings
+from lesionlab.report.methods import methods
 from lesionlab.report.page import render
 from lesionlab.report.sides import balance_counts, side_counts, split_sentences
 from lesionlab.report.summary import cautions, opening
@@ -17,7 +17,7 @@ from lesionlab.scoring import curves
 
 __all__ = ["Findings", "Paper", "write_report"]
 
-# Each score's name and meaning. Those that a paper's model has come first.
+# Each score's name and meaning. A paper's model, with nothing fitted on validation, has only the first few.
 _OF_THE_NETWORK = {
     "balanced_accuracy": ("Balanced accuracy", "The mean of the classes' sensitivities."),
     "accuracy": ("Accuracy", "The share of images whose first answer is right."),
@@ -26,6 +26,7 @@ _OF_THE_NETWORK = {
     "referral_auc": ("Malignant against benign, AUC", "From the summed probability of the malignant classes."),
 }
 _OF_THE_FIT = {
+    "accuracy": ("Accuracy, classes equally likely", "The share of images whose first answer is right."),
     "accuracy_at_mix": ("Accuracy at the training mix", "Once common classes are favoured: what most papers quote."),
     "referral_sensitivity": ("Referral sensitivity", "The share of malignant images that are referred."),
     "referral_specificity": ("Referral specificity", "The share of benign images that are not."),
@@ -58,7 +59,6 @@ def write_report(path: Path, findings: Findings) -> None:
         split_text=" ".join(split_sentences(findings)),
         sides=None if split is None else side_counts(findings, split),
         figures=_score_figures(findings) | _training_figures(findings),
-        settings=shown_settings(card),
         methods=methods(findings),
     )
     write_text(path, html)

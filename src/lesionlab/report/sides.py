@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from lesionlab.datasets.dataset import SIDES
+from lesionlab.datasets.split import LEFT_OUT, PAPER_TEST
 from lesionlab.report.findings import Findings
 from lesionlab.report.wording import counted, listed
 from lesionlab.scoring.tables import Table
@@ -11,9 +13,9 @@ from lesionlab.scoring.tables import Table
 _HEADINGS = {
     "train": "Training",
     "validation": "Validation",
-    "paper test": "Paper's test (leaky)",
+    PAPER_TEST: "Paper's test (leaky)",
     "test": "Test",
-    "left out": "Left out",
+    LEFT_OUT: "Left out",
 }
 
 
@@ -45,48 +47,48 @@ def split_sentences(findings: Findings) -> Iterator[str]:
     """What a reviewer asks about the split, from the split itself."""
     split, seed = findings.split, findings.card.recipe.get("split_seed")
     if split is None:
-        yield from _without_sides(findings)
+        yield from _without_sides(findings, seed)
         return
-    images = split["side"].value_counts()
     ids = [f"{column} id" for column in ("lesion", "patient") if (split[column] != "").any()]
     yield f"Images were joined into groups by {listed([*ids, 'a search for repeated pictures'])}."
     if findings.paper:
-        yield (
-            f"A test side of {counted(images['test'], 'image')} was first set aside by group, stratified by class "
-            f"(split seed {seed}). The rest followed the {findings.paper.name} paper's protocol, which splits by image, "
-            "so its own test is leaky."
-        )
+        yield f"A test side of {counted((split['side'] == 'test').sum(), 'image')} was first set aside."
+        yield from _origins(split, ["test"], seed)
+        yield f"The rest was split by image, as in the {findings.paper.name} paper, so the paper's own test is leaky."
     else:
-        yield from _held_out(split, "" if findings.card.adapted else f" (split seed {seed})")
+        yield from _held_out(split, seed)
     if (split["patient"] == "").all():
         yield "The data has no patient ids, so different lesions of one patient may be on different sides."
 
 
-def _held_out(split: pd.DataFrame, seed: str) -> Iterator[str]:
+def _held_out(split: pd.DataFrame, seed: object) -> Iterator[str]:
     images = split["side"].value_counts()
-    sides = [side for side in ("train", "validation", "test") if side in images]
+    sides = [side for side in SIDES if side in images]
     sizes = [f"{_HEADINGS[side].lower()} ({counted(images[side], 'image')})" for side in sides]
     yield f"The sides were {listed(sizes)}."
-    brought = [side for side in sides[1:] if side in split.attrs.get("brought", ())]
-    drawn = [side for side in sides[1:] if side not in brought]
-    if brought:
-        yield f"The {listed(brought)} images were given with the data."
-    if drawn:
-        yield f"The {listed(drawn)} images were drawn by group, stratified by class{seed}."
-    if "left out" in images:
-        yield f"For sharing a group with a held-out side, {counted(images['left out'], 'image')} had to be left out."
-    crossing = (split[split["side"] != "left out"].groupby("group")["side"].nunique() > 1).sum()
+    yield from _origins(split, sides[1:], seed)
+    if LEFT_OUT in images:
+        yield f"For sharing a group with a held-out side, {counted(images[LEFT_OUT], 'image')} had to be left out."
+    crossing = (split[split["side"] != LEFT_OUT].groupby("group")["side"].nunique() > 1).sum()
     yield f"{counted(crossing, 'group')} had images on two sides." if crossing else "No group was on two sides."
 
 
-def _without_sides(findings: Findings) -> Iterator[str]:
+def _origins(split: pd.DataFrame, sides: list[str], seed: object) -> Iterator[str]:
+    if brought := [side for side in sides if side in split.attrs.get("brought", ())]:
+        yield f"The {listed(brought)} images were given with the data."
+    if drawn := [side for side in sides if side not in brought]:
+        yield f"The {listed(drawn)} images were drawn by group, stratified by class (split seed {seed})."
+
+
+def _without_sides(findings: Findings, seed: object) -> Iterator[str]:
     scores = findings.scores
     images = f"{counted(scores.images, 'image')} in {counted(scores.groups, 'group')}"
     grouping = "Images were joined into groups by any lesion and patient ids and a search for repeated pictures."
     if findings.folds:
         yield (
-            f"{grouping} The {images} were scored by {len(findings.folds)}-fold cross-validation with whole groups, "
-            "and the out-of-fold answers were pooled. Each fold's model was fitted and calibrated without its test images."
+            f"{grouping} The {images} were scored by {len(findings.folds)}-fold cross-validation, by group and "
+            f"stratified by class (split seed {seed}), and the out-of-fold answers were pooled. Each fold's model was "
+            "fitted and calibrated without its test images."
         )
         return
     yield (

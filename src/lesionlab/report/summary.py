@@ -24,7 +24,7 @@ def cautions(findings: Findings) -> Iterator[str]:
     if findings.card.image_kind == "generated":
         yield "This model learnt from generated lesions, not photographs. Its scores say nothing about real skin."
     if scores.lacking and scores.accuracy:
-        lacking = listed(f"{findings.name(code)} ({count:,})" for code, count in scores.lacking.items())
+        lacking = listed(f"{findings.name(code).lower()} ({count:,})" for code, count in scores.lacking.items())
         yield (
             f"The model has no class for {lacking}. Those images are not in the diagnosis scores; "
             "they count toward referral where their malignancy is known."
@@ -34,18 +34,18 @@ def cautions(findings: Findings) -> Iterator[str]:
         scarcity.append("Too few malignant lesions were at hand to set a threshold, so every image is referred.")
     if findings.has_thresholds and thresholds.scarce:
         everything = len(thresholds.scarce) == len(findings.card.classes)
-        which = "every class" if everything else listed(map(findings.name, thresholds.scarce))
+        which = "every class" if everything else listed(map(findings.name, thresholds.scarce)).lower()
         scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
     headline = scores.balanced_accuracy or scores.referral.sensitivity
     if headline and headline.high - headline.low > _WIDE:
         scarcity.append("With so few test lesions, the intervals are wide.")
     if scarcity:
-        can_fold = findings.split is not None and not findings.paper
-        advice = "Run again with --folds 5 to test on every image, or add images." if can_fold else "More would help."
-        yield " ".join(["Data was scarce.", *scarcity, advice])
+        if not (findings.folds or findings.paper):
+            scarcity.append("Training with --folds 5 tests on every image, which narrows the intervals.")
+        yield " ".join(["Data was scarce.", *scarcity])
 
 
-def with_interval(score: Score) -> str:
+def _with_interval(score: Score) -> str:
     return f"{percent(score.value, 0)} (95% interval {percent(score.low, 0)} to {percent(score.high, 0)})"
 
 
@@ -72,14 +72,14 @@ def _diagnoses(findings: Findings) -> Iterator[str]:
         return
     present = f"the {len(found)} diagnoses equally" if len(found) > 1 else "the only diagnosis present"
     yield (
-        f"Counting {present}, its first answer was right for {with_interval(scores.balanced_accuracy)} of the images; "
+        f"Counting {present}, its first answer was right for {_with_interval(scores.balanced_accuracy)} of the images; "
         f"guessing would give {percent(1 / len(scores.classes), 0)}."
     )
     worst, best = min(found, key=found.__getitem__), max(found, key=found.__getitem__)
     if found[worst] < found[best]:
         yield (
-            f"It did best on {findings.name(best)} ({percent(found[best], 0)} recognised) "
-            f"and worst on {findings.name(worst)} ({percent(found[worst], 0)})."
+            f"It did best on {findings.name(best).lower()} ({percent(found[best], 0)} recognised) "
+            f"and worst on {findings.name(worst).lower()} ({percent(found[worst], 0)})."
         )
 
 
@@ -90,11 +90,11 @@ def _decisions(findings: Findings) -> Iterator[str]:
     if referral.sensitivity:
         missed = round(referral.malignant * (1 - referral.sensitivity.value))
         yield (
-            f"It advised referral for {with_interval(referral.sensitivity)} of the malignant or precancerous images, "
+            f"It advised referral for {_with_interval(referral.sensitivity)} of the malignant or precancerous images, "
             f"and missed {missed:,} of {referral.malignant:,}."
         )
     if referral.specificity:
-        yield f"It {'also ' if referral.sensitivity else ''}referred {percent(1 - referral.specificity.value, 0)} of the benign ones."
+        yield f"Of the benign images, it referred {percent(1 - referral.specificity.value, 0)}."
     if scores.coverage and scores.candidates:
         yield (
             f"Its short list of candidates, {scores.candidates.value:.1f} on average, "
@@ -111,10 +111,10 @@ def _claim(findings: Findings, paper: Paper) -> Iterator[str]:
     if paper.claimed is not None:
         yield f"The {paper.name} paper claims an accuracy of {percent(paper.claimed, 0)}."
     if paper.protocol.accuracy:
-        yield f"On the paper's own test, which is leaky, this model's accuracy is {percent(paper.protocol.accuracy.value, 0)}."
+        yield f"On the paper's own, leaky test, this model's accuracy is {percent(paper.protocol.accuracy.value, 0)}."
     yield (
         f"That test does not show how new patients would fare: {percent(paper.copied_share, 0)} of its images "
         "have a copy, or another photograph of the same lesion, in training."
     )
     if findings.scores.accuracy:
-        yield f"On unseen lesions the accuracy is {with_interval(findings.scores.accuracy)}."
+        yield f"On unseen lesions the accuracy is {_with_interval(findings.scores.accuracy)}."

@@ -19,7 +19,7 @@ _CURVES = {
         "validation_accuracy": "Accuracy",
         "validation_auc": "AUC",
     },
-    "Learning rate": {"learning_rate": ""},
+    "Learning rate at the epoch's end": {"learning_rate": ""},
 }
 
 
@@ -71,12 +71,9 @@ def network_diagram(layers: Sequence[Mapping[str, Any]], size: int) -> Figure:
     panel.plot(middles[[0, -1]], [0, 0], color=GREY, zorder=0)
     panel.bar(middles, heights, widths, -heights / 2, color=[colours[kind] for kind, _ in blocks])
     changes = [place for place, (_, shape) in enumerate(blocks) if not place or shape != blocks[place - 1][1]]
-    panel.set_xticks(middles[changes], [shape_text(blocks[place][1]) for place in changes], rotation=90)
+    panel.set_xticks(middles[changes], [" × ".join(map(str, blocks[place][1])) for place in changes], rotation=90)
     panel.set(yticks=[], xmargin=0.01, frame_on=False)
+    panel.tick_params(length=0)
     handles = [Patch(color=colour) for colour in colours.values()]
     figure.legend(handles, map(short, kinds), loc="outside upper center", ncols=min(6, 2 + len(blocks) // 3))
     return figure
-
-
-def shape_text(shape: Sequence[int]) -> str:
-    return " × ".join(map(str, shape))

@@ -12,7 +12,7 @@ def percent(share: float | None, digits: int = 1) -> str:
     if share is None or pd.isna(share):
         return ABSENT
     step = 10.0**-digits
-    if 0 < share * 100 < step / 2:
+    if 0 < share * 100 <= step / 2:
         return f"<{step:.{digits}f}%"
     if 0 < (1 - share) * 100 <= step / 2:
         return f">{100 - step:.{digits}f}%"

@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import pytest
+from findings import card_of, findings_of, split_of
+
+from lesionlab.report.methods import methods
+
+
+@pytest.fixture(scope="module")
+def run():
+    return findings_of(split=split_of())
+
+
+@pytest.mark.parametrize(
+    ("phrase", "key", "used", "unused"),
+    [
+        ("bilateral filter", "bilateral", True, False),
+        ("segmented", "segment", True, False),
+        ("the middle 224 × 224", "crop", 0.9, 1),
+        ("random weights", "weights", "none", "pretrained"),
+        ("random weights", "network", "dcnn", "resnet18"),
+        ("resampled to 500 images", "per_class", 500, 0),
+        ("class-weighted", "loss", "weighted", "plain"),
+        ("highest validation AUC", "keep", "best", "last"),
+        ("moving average", "average", 0.1, 0),
+        ("noise", "noise", 0.02, 0),
+        ("flipped or turned views", "views", 8, 1),
+        ("temperature", "calibrate", True, False),
+    ],
+)
+def test_a_step_is_described_only_if_it_was_taken(run, phrase, key, used, unused):
+    assert phrase in methods(replace(run, card=card_of(recipe={key: used})))
+    assert phrase not in methods(replace(run, card=card_of(recipe={key: unused})))
+
+
+def test_an_adapted_model_is_not_said_to_have_been_trained(run):
+    text = methods(replace(run, card=card_of(adapted=True)))
+    assert "logistic regression" in text and "epoch" not in text and "augmented" not in text
+
+
+def test_a_brought_side_is_not_said_to_have_been_drawn(run):
+    text = methods(replace(run, split=split_of(brought=["test"], train=8, validation=2, test=2, left_out=2)))
+    assert "The test images were given with the data. The validation images were drawn by group" in text
+    assert "14 images had to be left out" in text
+
+
+def test_that_no_group_is_on_two_sides_is_checked_before_it_is_said(run):
+    assert "No group was on two sides" in methods(run)
+    assert "1 group had images on two sides" in methods(replace(run, split=run.split.assign(group="one")))

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import pytest
+from findings import CLASSES, HISTORY, LAYERS, Page, card_of, findings_of, split_of
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix
+
+from lesionlab.report.run_report import Paper, write_report
+
+
+def page_of(findings, folder):
+    write_report(folder / "report.html", findings)
+    return Page(folder / "report.html")
+
+
+@pytest.fixture(scope="module")
+def run():
+    return findings_of(split=split_of(), history=HISTORY, layers=LAYERS, drawn=dict.fromkeys(CLASSES, 2800))
+
+
+@pytest.fixture(scope="module")
+def page(run, tmp_path_factory):
+    return page_of(run, tmp_path_factory.mktemp("report"))
+
+
+def test_a_report_holds_no_photograph_name_or_id_and_loads_nothing(run, page):
+    everything = " ".join([page.html, *page.svgs])
+    private = [*run.split[["image", "lesion", "group"]].to_numpy().ravel(), *run.outcomes.rows["image"]]
+    assert [text for text in private if text in everything] == []
+    assert all(address.startswith("data:image/svg+xml;") for address in page.addresses)
+    assert not any("<image" in svg for svg in page.svgs)
+    assert not page.tags & {"script", "link", "iframe"}
+    assert "url(" not in page.html
+
+
+def test_the_scores_and_the_confusion_matrix_are_scikit_learns(run, page):
+    truth, answers = run.outcomes.truth, run.outcomes.diagnosis
+    assert page.row("Balanced accuracy")[0].startswith(f"{balanced_accuracy_score(truth, answers):.3f} 0.")
+    *_, melanoma = (row[1:] for row in page.rows if row[0] == "Melanoma" and len(row) == 8)
+    shown = [int(cell.split()[0].replace("·", "0")) for cell in melanoma]
+    assert shown == confusion_matrix(truth, answers)[CLASSES.index("mel")].tolist()
+
+
+def test_a_run_shows_both_accuracies_its_subgroups_its_split_and_every_figure(page):
+    assert page.row("Accuracy, classes equally likely") and page.row("Accuracy at the training mix")
+    assert page.row("female") and page.row("under 30")
+    assert page.row("All") == ["56 (28)", "14 (7)", "14 (7)"]
+    assert page.row("All layers") == ["8,967"]
+    for mark in ("mel: AUC", "Referral as it is set", "Share that is right", "2,800", "Epoch", "256 × 73 × 73"):
+        assert sum(mark in figure for figure in page.figures) == 1
+
+
+def test_the_same_findings_give_the_same_page(run, page, tmp_path):
+    assert page_of(run, tmp_path).html == page.html
+
+
+def test_labels_stay_text_in_tables_and_figures(tmp_path):
+    labels = ["<script>alert(1)</script>", r"$\frac{$ 黑色素瘤", "_a\x01b"]
+    findings = findings_of(card_of(labels), title="<i>run</i>", remarks=["<u>"], drawn=dict.fromkeys(labels, 3))
+    page = page_of(findings, tmp_path)
+    assert not page.tags & {"script", "i", "u"}
+    assert labels[0] in page.text
+    assert r"$\frac{$ 黑色素瘤: AUC" in page.figures[0] and "_a b: AUC" in page.figures[0]
+    assert "gives no referral" in page.text
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_every_class_gets_a_roc_curve(count, tmp_path):
+    classes = [f"class {number}" for number in range(count)]
+    page = page_of(findings_of(card_of(classes), each=4), tmp_path)
+    assert all(f"{code}: AUC" in page.figures[0] for code in classes)
+
+
+def test_truth_that_is_only_benign_or_malignant_gives_the_referral_alone(tmp_path):
+    page = page_of(findings_of(labels=["benign", "malignant"]), tmp_path)
+    assert page.row("Referral sensitivity")
+    assert "20 malignant and 20 benign images" in page.text
+    assert "Confusion matrix" not in page.text and "Balanced accuracy" not in page.text
+
+
+@pytest.mark.parametrize("labels", [["nv"], ["mel", "wart"], ["wart"]])
+def test_scores_that_the_data_cannot_give_never_show_as_numbers(labels, tmp_path):
+    words = set(page_of(findings_of(labels=labels, each=1), tmp_path).text.replace("%", " ").split())
+    assert "Methods" in words and not words & {"nan", "None"}
+
+
+def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(run, tmp_path):
+    paper = Paper("DCNN", 0.96, findings_of(each=6).scores, 0.86)
+    split = split_of(train=8, paper_test=2, test=2)
+    page = page_of(replace(run, paper=paper, split=split, history=HISTORY.iloc[:, :5], drawn=None), tmp_path)
+    assert page.row("Score")[:2] == ["Unseen lesions", "Paper's test (leaky)"]
+    assert page.row("Images (groups)") == ["Training", "Paper's test (leaky)", "Test"]
+    assert page.row("Accuracy")[1].startswith(f"{paper.protocol.accuracy.value:.3f}")
+    assert "Claimed accuracy96.0%" in page.text and "86% of its images have a copy" in page.text
+    assert not any(word in page.text for word in ("Referral", "Candidates", "Calibration error", "No group was"))
+
+
+def test_folds_are_shown_with_their_spread(tmp_path):
+    folds = [findings_of(each=each).scores for each in (4, 6)]
+    first, second = (fold.balanced_accuracy.value for fold in folds)
+    page = page_of(findings_of(folds=folds), tmp_path)
+    expected = [first, second, (first + second) / 2, abs(first - second) / 2**0.5]
+    assert ["Balanced accuracy", *(f"{value:.3f}" for value in expected)] in page.rows
+    assert "2-fold cross-validation" in page.text

@@ -1,0 +1,27 @@
+from findings import card_of, findings_of, split_of
+
+from lesionlab.report.summary import cautions, opening
+
+
+def test_the_opening_counts_the_malignant_images_that_were_missed():
+    findings = findings_of(each=100)
+    missed = (findings.outcomes.rows["label"].isin(["akiec", "bcc", "mel"]) & ~findings.outcomes.answers.refer).sum()
+    text = " ".join(opening(findings))
+    assert missed and f"missed {missed} of 300" in text
+    assert "700 images of 350 lesions or patients" in text and "guessing would give 14%" in text
+
+
+def test_scarce_data_is_named_and_folds_are_suggested():
+    card = card_of(thresholds={"scarce": ["df"], "refer_scarce": True})
+    [caution] = cautions(findings_of(card, split=split_of()))
+    assert "every image is referred" in caution and "dermatofibroma" in caution and "--folds" in caution
+
+
+def test_ample_data_needs_no_caution():
+    assert list(cautions(findings_of(each=100))) == []
+
+
+def test_generated_lesions_and_a_class_that_the_model_lacks_are_pointed_out():
+    generated, lacking = cautions(findings_of(card_of(image_kind="generated"), labels=["mel", "nv", "wart"], each=200))
+    assert "say nothing about real skin" in generated
+    assert "no class for wart (200)" in lacking
