@@ -1,6 +1,7 @@
 import threading
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,18 +14,25 @@ from lesionlab.web.serving import create_server, listen
 
 
 @pytest.fixture(scope="session")
-def model(tiny_model):
-    return load_model(tiny_model)
+def ranked(tiny_model, lesions):
+    """The answers for some generated lesions, the least malignant first."""
+    answers = load_model(tiny_model).predict([source.path for source in find_images(lesions)[::8]])
+    return sorted((answer for answer in answers if answer.status == "ok"), key=lambda answer: answer.malignant)
 
 
 @pytest.fixture(scope="session")
-def photographs(model, lesions):
-    """Files of generated lesions that the model answers: some referred, and some not."""
-    paths = [source.path for source in find_images(lesions)]
-    paths = paths[:: max(1, len(paths) // 40)]
-    answers = dict(zip(paths, model.predict(paths), strict=True))
-    referred, others = ([path for path in paths if answers[path].refer is refer][:3] for refer in (True, False))
-    return others + referred
+def model(tiny_model, ranked):
+    """The tiny model, set to refer about half: it has too few lesions for a threshold of its own."""
+    model = load_model(tiny_model)
+    halfway = {"refer": (ranked[2].malignant + ranked[-3].malignant) / 2, "refer_scarce": False}
+    model.card = model.card.model_copy(update={"thresholds": model.card.thresholds.model_copy(update=halfway)})
+    return model
+
+
+@pytest.fixture(scope="session")
+def photographs(ranked):
+    """Three files that `model` does not refer, then three that it does."""
+    return [Path(answer.image) for answer in ranked[:3] + ranked[-3:]]
 
 
 @pytest.fixture(scope="session")

@@ -127,23 +127,26 @@ def test_names_that_are_html_stay_text(visit, running, model, uploads):
         assert (page.title(), page.locator("img[src=x]").count()) == ("lesionlab", 0)
 
 
-def test_images_can_be_dropped_and_pasted(visit, uploads):
+def test_files_and_folders_can_be_dropped_and_an_image_pasted(visit, uploads, tmp_path):
+    (tmp_path / "clinic/arm").mkdir(parents=True)
+    for name in ("loose.jpg", "clinic/arm/1.JPG", "clinic/arm/._1.JPG", "clinic/1_mask.png", "clinic/notes.txt"):
+        (tmp_path / name).write_bytes(uploads[0].data)
     page = visit()
     expect(page.get_by_role("button", name="Choose images")).to_be_visible()
+    dragged = {"items": [], "files": [str(tmp_path / "loose.jpg"), str(tmp_path / "clinic")], "dragOperationsMask": 1}
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 200, "data": dragged})
+    expect(page.locator("#tally")).to_have_text("2 images: 2 not flagged")
     page.evaluate(
         """(base64) => {
-          const holding = (name) => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], name));
-            return transfer;
-          };
-          document.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped.jpg") }));
-          document.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("pasted.jpg") }));
+          const clipboardData = new DataTransfer();
+          clipboardData.items.add(new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], "pasted.jpg"));
+          document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
         }""",
         base64.b64encode(uploads[0].data).decode(),
     )
-    for name in ("dropped.jpg", "pasted.jpg"):
-        expect(page.locator(".result", has_text=name)).to_contain_text("Most probable")
+    expect(page.locator(".unflagged h3")).to_have_text(["loose.jpg", "clinic/arm/1.JPG", "pasted.jpg"])
 
 
 def test_a_phone_is_offered_its_camera_and_nothing_overflows(visit, uploads):

@@ -137,4 +137,4 @@ def _explained(subject: str) -> Iterator[None]:
         raise UnreadableImageError(f"{subject} is too large for this computer's memory.") from error
     except Exception as error:  # decoders report bad bytes with every kind of exception
         cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
-        raise UnreadableImageError(f"{subject} is truncated or damaged ({cause}).") from error
+        raise UnreadableImageError(f"{subject} is truncated or damaged. Copy it again. Cause: {cause}.") from error

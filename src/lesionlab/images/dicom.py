@@ -60,7 +60,7 @@ class _Frame(Image.Image):
 
 def _decoded(dataset: pydicom.Dataset) -> Image.Image:
     # pydicom would convert YBR in floating point, with several times the memory.
-    values, form = get_decoder(dataset.file_meta.TransferSyntaxUID).as_array(dataset, index=0, as_rgb=False)
+    values, form = get_decoder(dataset.file_meta.TransferSyntaxUID).as_array(dataset, index=0, raw=True)
     colours, bits = str(form["photometric_interpretation"]), int(form["bits_stored"])
     if bits > 16:
         raise UnreadableImageError(f"The DICOM file has {bits} bits a sample. Export it with 8 or 16.")

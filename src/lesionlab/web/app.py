@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from starlette.types import ASGIApp
 
 from lesionlab import __version__
@@ -21,13 +21,14 @@ from lesionlab.model.prevalence import Prevalence, class_shares
 from lesionlab.model.session import Model, Upload
 from lesionlab.parallel import cores
 from lesionlab.web.guard import guarded
-from lesionlab.web.intake import Intake, read_uploads
-from lesionlab.web.page import as_csv, illustrated
+from lesionlab.web.intake import Intake, read_json, read_uploads
+from lesionlab.web.page import are_images, as_csv, illustrated
 from lesionlab.web.schemas import REFUSALS, UPLOAD_BODY, About, Answer, Health
 
 _STATIC = Path(__file__).with_name("static")
 _ANSWERS = TypeAdapter(list[Answer])
-_MAX_ANSWER_BYTES = 20_000_000
+_NAMES = TypeAdapter(list[str])
+_MAX_JSON_BYTES = 20_000_000
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
 
@@ -86,13 +87,15 @@ def create_app(model: Model, *, token: str | None = None, prevalence: Prevalence
     async def results(request: Request) -> Response:
         return await answer(request, lambda uploads: [illustrated(model, upload, prevalence) for upload in uploads])
 
+    @app.post("/page/images", include_in_schema=False)
+    async def images(request: Request) -> Response:
+        with intake.admit(request, _MAX_JSON_BYTES) as body:
+            return JSONResponse(await asyncio.to_thread(are_images, await read_json(body, _NAMES)))
+
     @app.post("/page/csv", include_in_schema=False)
     async def csv(request: Request) -> Response:
-        with intake.admit(request, _MAX_ANSWER_BYTES) as body:
-            try:
-                answers = _ANSWERS.validate_json(b"".join([chunk async for chunk in body]))
-            except ValidationError as error:
-                raise HTTPException(422, "Send a list of answers, as /predict gives them.") from error
+        with intake.admit(request, _MAX_JSON_BYTES) as body:
+            answers = await read_json(body, _ANSWERS)
             return Response(await asyncio.to_thread(as_csv, answers, card.classes), media_type="text/csv")
 
     app.mount("/static", StaticFiles(directory=_STATIC))

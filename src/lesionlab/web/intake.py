@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from fastapi import HTTPException, Request
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
@@ -12,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from lesionlab.images.limits import MAX_BYTES
 from lesionlab.model.session import Upload
 
+T = TypeVar("T")
 Body = AsyncGenerator[bytes, None]
 
 FIELD = "images"
@@ -75,7 +78,7 @@ async def read_uploads(request: Request, body: Body) -> list[Upload]:
         form = await _InMemory(request.headers, body, max_files=MAX_IMAGES).parse()
     except (MultiPartException, ValueError) as error:
         raise HTTPException(400, f"Cannot read the upload: {getattr(error, 'message', error)}") from error
-    uploads = []
+    uploads: list[Upload] = []
     for field, file in form.multi_items():
         if isinstance(file, UploadFile) != (field == FIELD):  # an image must never be passed over in silence
             raise HTTPException(422, how)
@@ -85,6 +88,13 @@ async def read_uploads(request: Request, body: Body) -> list[Upload]:
     if not uploads:
         raise HTTPException(422, how)
     return uploads
+
+
+async def read_json(body: Body, form: TypeAdapter[T]) -> T:
+    try:
+        return form.validate_json(b"".join([chunk async for chunk in body]))
+    except ValidationError as error:
+        raise HTTPException(422, f"The body is not the JSON expected: {error.errors()[0]['msg']}.") from error
 
 
 async def _next_chunk(chunks: Body) -> bytes:

@@ -4,12 +4,14 @@ import base64
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO, StringIO
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
 from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_rows
+from lesionlab.images.sources import Source, is_image
 from lesionlab.model.heatmaps import overlay
 from lesionlab.model.inputs import picture
 from lesionlab.model.prediction import Prediction, csv_header
@@ -32,6 +34,11 @@ def illustrated(model: Model, upload: Upload, prevalence: Prevalence) -> dict[st
     if prediction.heatmap is not None:
         result["heatmap"] = _data_url(overlay(image, prediction.heatmap))
     return result
+
+
+def are_images(names: Sequence[str]) -> list[bool]:
+    """Which files of a dropped folder `predict` would take."""
+    return [is_image(Source(name, Path(name))) for name in names]
 
 
 def as_csv(answers: Sequence[Answer], classes: Sequence[str]) -> bytes:

@@ -5,7 +5,8 @@ import { chance, counted, element, percent } from "./markup.js";
 const MALIGNANCY = new Map([[true, "Malignant"], [false, "Not malignant"]]);
 
 export function aboutModel(model) {
-  return [element("p", { className: "lead" }, model.note), ...scores(model), ...classes(model), ...reading(model), ...origin(model)];
+  const sections = [scores, classes, reading, origin].flatMap((section) => section(model));
+  return [element("p", { className: "lead" }, model.note), ...sections];
 }
 
 function scores(model) {
@@ -20,9 +21,10 @@ function scores(model) {
   ];
   const tiles = measures
     .filter(([, score]) => score)
-    .map(([name, { value, low, high }]) =>
-      element("li", {}, element("b", {}, percent(value)), name, element("small", {}, `${percent(low)} to ${percent(high)}`)),
-    );
+    .map(([name, { value, low, high }]) => {
+      const interval = element("small", {}, `${percent(low)} to ${percent(high)}`);
+      return element("li", {}, element("b", {}, percent(value)), name, interval);
+    });
   const method =
     `On ${counted(test.images, "image")} of lesions that it was not trained on, with 95% intervals. ` +
     "With other cameras, clinics or skin types it may do much worse.";
@@ -48,8 +50,10 @@ function reading({ thresholds, prevalence, calibrated, names }) {
   const named = (codes) => codes.map((code) => names[code]).join(", ");
   const mix = Object.entries(prevalence ?? {}).map(([code, share]) => `${names[code]} ${chance(share)}`);
   const probabilities = [
-    prevalence ? `Re-weighted for this mix: ${mix.join(", ")}.` : "They treat all classes as equally likely beforehand, so they are not a patient's risk.",
-    calibrated ? "" : "They are not calibrated.",
+    calibrated ? "" : "They are the network's own, not calibrated.",
+    prevalence ? `They are re-weighted for this mix: ${mix.join(", ")}.` : "",
+    calibrated && !prevalence ? "They treat all classes as equally likely beforehand." : "",
+    "They are not a patient's risk.",
   ];
   const candidates = [
     `The classes to consider. The list aims to hold the true class for ${percent(thresholds.coverage)} of lesions.`,

@@ -4,7 +4,7 @@ import { aboutModel } from "./about.js";
 import { Batch } from "./batch.js";
 import { droppedFiles } from "./dropping.js";
 import { element } from "./markup.js";
-import { ask, csv, keepToken, takeTokenFromLink } from "./server.js";
+import { ask, askWith, keepToken, takeTokenFromLink } from "./server.js";
 
 const CAMERA_NOTES = {
   dermoscopic: "This model needs a dermatoscope on the camera. A plain photograph gives unreliable results.",
@@ -78,7 +78,7 @@ function acceptImages(batch, { suffixes }) {
   document.ondrop = async (event) => {
     event.preventDefault();
     part("drop").classList.remove("over");
-    const found = await droppedFiles(event.dataTransfer, suffixes).catch(() => []);
+    const found = await droppedFiles(event.dataTransfer).catch(() => []);
     found.length ? add(found) : report("No image could be read from what was dropped. Try “Choose images”.");
   };
 }
@@ -94,7 +94,8 @@ function showProgress({ entries, done, tally }) {
 }
 
 async function download({ entries }) {
-  const href = URL.createObjectURL(await csv(entries.map(({ result }) => result.prediction)));
+  const csv = await askWith("page/csv", entries.map(({ result }) => result.prediction));
+  const href = URL.createObjectURL(await csv.blob());
   element("a", { href, download: "predictions.csv" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

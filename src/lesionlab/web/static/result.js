@@ -12,7 +12,7 @@ export const KINDS = {
   unflagged: ["i", "Not flagged for referral", "not flagged"],
 };
 
-const SEE_A_DOCTOR = "Have any lesion seen that changes, bleeds or worries you.";
+const SEE_A_DOCTOR = "See a doctor about any lesion that changes, bleeds or worries you.";
 
 export function kindOf({ prediction, failed }) {
   if (failed) return "failed";
@@ -26,7 +26,7 @@ export function resultCard(result, model, retry) {
   const kind = kindOf(result);
   const ok = prediction.status === "ok";
   const [sign, heading] = KINDS[kind];
-  const why = ok ? advice(kind, model) : prediction.message.replace(model.note, "");
+  const why = ok || kind === "unfamiliar" ? advice(kind, model) : prediction.message.replace(model.note, "");
   const verdict = element(
     "div",
     { className: "verdict" },
@@ -47,6 +47,7 @@ export function resultCard(result, model, retry) {
 }
 
 function advice(kind, model) {
+  if (kind === "unfamiliar") return "It is unlike the images that the model knows. Have the lesion seen by a doctor.";
   if (kind === "undecided") return `It does not know which of its classes are malignant. ${SEE_A_DOCTOR}`;
   if (kind === "unflagged") return `This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
   return model.thresholds.refer_scarce
@@ -66,7 +67,7 @@ function picture({ prediction, preview, heatmap }) {
         "figcaption",
         { className: "heat small" },
         element("span", { className: "scale" }),
-        "Blue to yellow: some to most evidence for the most probable class.",
+        "Evidence for the most probable class: yellow is strongest.",
       ),
   );
 }
@@ -77,8 +78,8 @@ function summary({ diagnosis, malignant, candidates }, { names }) {
     malignant !== null && ["Any malignant class", chance(malignant)],
     ["Candidates", candidates.map((code) => names[code]).join(" · ")],
   ];
-  const rows = facts.filter(Boolean).map(([term, value]) => element("div", {}, element("dt", {}, term), element("dd", {}, value)));
-  return element("dl", { className: "summary" }, ...rows);
+  const row = ([term, value]) => element("div", {}, element("dt", {}, term), element("dd", {}, value));
+  return element("dl", { className: "summary" }, ...facts.filter(Boolean).map(row));
 }
 
 function bars({ probabilities, candidates }, { names, malignancy }) {

@@ -46,8 +46,6 @@ export async function classify(file, signal) {
   return (await response.json())[0];
 }
 
-export async function csv(predictions) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await ask("page/csv", { method: "POST", body: JSON.stringify(predictions), headers });
-  return response.blob();
+export function askWith(path, json) {
+  return ask(path, { method: "POST", body: JSON.stringify(json), headers: { "Content-Type": "application/json" } });
 }
