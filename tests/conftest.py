@@ -25,10 +25,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI, a test may be skipped only for want of a GPU."""
+    report = yield
+    if report.skipped and os.environ.get("LESIONLAB_NO_SKIPS") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"Skipped, but LESIONLAB_NO_SKIPS is set: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LESIONLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LESIONLAB_DEVICE", "cpu")  # only there is training repeatable to the bit
         yield
 
 
@@ -61,3 +71,18 @@ def tiny_run(lesions, tiny_recipe, tmp_path_factory, private_cache):
 @pytest.fixture(scope="session")
 def tiny_model(tiny_run):
     return tiny_run.folder / "model.onnx"
+
+
+@pytest.fixture(scope="session")
+def new_lesions(tmp_path_factory):
+    """Generated lesions that `tiny_model` has not seen."""
+    folder = tmp_path_factory.mktemp("data") / "new"
+    generate_lesions(folder, lesions_per_class=10, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def paper_run(lesions, tmp_path_factory, private_cache):
+    """The DCNN under its paper's protocol, small."""
+    settings = {"size": 24, "per_class": 150, "epochs": 4, "segment": True}
+    return lesionlab.reproduce("dcnn", lesions, settings, out=tmp_path_factory.mktemp("runs") / "paper")

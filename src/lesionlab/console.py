@@ -1,5 +1,6 @@
 """Remarks and progress, on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,13 @@ _LINE_EVERY_SECONDS = 30
 
 def remark(text: str) -> None:
     """Tell the user something that is not a result."""
-    print(text, file=sys.stderr, flush=True)
+    if leads():
+        print(text, file=sys.stderr, flush=True)
+
+
+def leads() -> bool:
+    """Whether this process speaks. Under torchrun, only the first does."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def some(names: Sequence[object], most: int = 5) -> str:
@@ -30,7 +37,7 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
-    live = console.is_terminal or console.is_jupyter
+    live = leads() and (console.is_terminal or console.is_jupyter)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     details = (TextColumn("{task.fields[note]}", markup=False), TimeRemainingColumn())
     bar = Progress(*columns, *details, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)

@@ -3,7 +3,6 @@
 import sys
 
 from lesionlab.cli.commands import app
-from lesionlab.console import remark
 from lesionlab.errors import LesionlabError
 
 
@@ -12,9 +11,6 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="lesionlab")
-    except LesionlabError as error:
-        remark(f"Error: {error}")
-        sys.exit(error.exit_status)
-    except OSError as error:
-        remark(f"Error: {error}")
-        sys.exit(1)
+    except (LesionlabError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

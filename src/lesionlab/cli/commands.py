@@ -21,7 +21,7 @@ from lesionlab.cli.options import (
     reads_data,
     settings,
 )
-from lesionlab.console import remark
+from lesionlab.console import leads, remark
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -71,7 +71,7 @@ def train(
     **reading: Any,
 ) -> None:
     """Train, calibrate, test and report. The same command again resumes."""
-    print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=folds, out=out, **reading))
+    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=folds, out=out, **reading))
 
 
 @app.command()
@@ -195,5 +195,6 @@ def cache(clear: Annotated[bool, Option("--clear", help="Remove them. Downloads 
     print(lesionlab.cache(clear=clear))
 
 
-def _print(result: Any, as_json: bool) -> None:
-    print(json.dumps(result.to_json(), indent=2) if as_json else result)
+def _print(result: Any, as_json: bool = False) -> None:
+    if leads():
+        print(json.dumps(result.to_json(), indent=2) if as_json else result)

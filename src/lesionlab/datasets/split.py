@@ -12,6 +12,7 @@ from lesionlab.datasets.dataset import SIDES, Dataset
 from lesionlab.errors import LesionlabError, UsageError
 
 LEFT_OUT = "left out"
+PAPER_TEST = "paper test"  # the leaky side that only `reproduce` makes
 
 _HELD_OUT_SHARE = 0.15
 _WAY_OUT = "Add images, or merge or drop the class: --relabel {0}=OTHER or --relabel {0}=drop."

@@ -25,6 +25,12 @@ class Prediction:
     refer: bool | None = None
     heatmap: np.ndarray | None = field(default=None, repr=False, compare=False)  # 2-D, 0–1, over the whole image
 
+    def withheld(self) -> "Prediction":
+        """The prediction as a user gets it: without its answer, if the image is unfamiliar."""
+        if self.status != "unfamiliar" or self.diagnosis is None:
+            return self
+        return Prediction(self.image, self.status, f"{UNFAMILIAR} {self.message}")
+
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "heatmap"}
 
@@ -46,11 +52,8 @@ def predictions(
     """A prediction for each image. Scoring keeps the answers that are otherwise withheld from unfamiliar images."""
     for row, image in enumerate(images):
         unfamiliar = answers.unfamiliar[row]
-        if unfamiliar and withhold:
-            yield Prediction(image, "unfamiliar", f"{UNFAMILIAR} {notice}")
-            continue
         ranked = np.argsort(-answers.probabilities[row], kind="stable")
-        yield Prediction(
+        prediction = Prediction(
             image,
             "unfamiliar" if unfamiliar else "ok",
             notice,
@@ -60,3 +63,4 @@ def predictions(
             malignant=None if answers.malignant is None else round(float(answers.malignant[row]), 6),
             refer=None if answers.refer is None else bool(answers.refer[row] or unfamiliar),
         )
+        yield prediction.withheld() if withhold else prediction

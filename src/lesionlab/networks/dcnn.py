@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lesionlab.errors import UsageError
-from lesionlab.networks.layers import Dropout, batch_norm
+from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 32
 
@@ -42,7 +42,7 @@ def dcnn_body(size: int, dropout: float) -> nn.Sequential:
     channels = 3
     for stage, filters in enumerate(_FILTERS, 1):
         layers[f"stage_{stage}"] = ConvolutionAndPool(channels, filters)
-        layers[f"norm_{stage}"] = batch_norm(filters)
+        layers[f"norm_{stage}"] = BatchNorm(filters)
         layers[f"dropout_{stage}"] = Dropout(dropout)
         channels, size = filters, (size - 2) // 2
     layers.update(flatten=nn.Flatten(), dense=nn.Linear(channels * size**2, FEATURES), relu=nn.ReLU())

@@ -19,8 +19,24 @@ class Dropout(nn.Dropout):
         return input * mask.mul_(1 / (1 - self.p))
 
 
-def batch_norm(channels: int) -> nn.BatchNorm2d:
-    return nn.BatchNorm2d(channels, eps=0.001, momentum=0.01)
+class BatchNorm(nn.BatchNorm2d):
+    """Keras's batch norm, but its running statistics start at the first batch's.
+
+    Started at 0 and 1 they need a thousand steps to arrive, and until then the network answers one class.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, eps=0.001, momentum=0.01)
+        self._started = False
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and not self._started:
+            self._started = True
+            if self.num_batches_tracked == 0:
+                variance, mean = torch.var_mean(input.detach().float(), dim=(0, 2, 3))
+                self.get_buffer("running_var").copy_(variance)
+                self.get_buffer("running_mean").copy_(mean)
+        return super().forward(input)
 
 
 def glorot(network: nn.Module) -> None:

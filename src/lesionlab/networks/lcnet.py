@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lesionlab.errors import UsageError
-from lesionlab.networks.layers import Dropout, batch_norm
+from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 4096
 
@@ -63,7 +63,7 @@ def lcnet_body(size: int, dropout: float) -> nn.Sequential:
     def down(step: int, channels: int) -> None:
         nonlocal size
         layers[f"pool_{step}"] = nn.MaxPool2d(3, 2, padding=size % 2, ceil_mode=size % 2 == 0)
-        layers[f"norm_{step}"] = batch_norm(channels)
+        layers[f"norm_{step}"] = BatchNorm(channels)
         size = (size + 1) // 2
 
     down(1, 64)

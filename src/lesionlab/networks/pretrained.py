@@ -92,14 +92,22 @@ def _create(recipe: Recipe, load_weights: bool) -> nn.Module:
                 f"model.safetensors from huggingface.co/timm/{name} to this machine and pass --set weights=FILE, or "
                 "train without them with --set weights=none."
             ) from error
-    file = Path(recipe.weights).expanduser()
+    return _from_file(name, Path(recipe.weights).expanduser(), options)
+
+
+def _from_file(name: str, file: Path, options: dict[str, Any]) -> nn.Module:
     if file.suffix != ".safetensors" or not file.is_file():
-        raise UsageError(
-            f'weights is "pretrained", "none" or a .safetensors file, and there is no such file as {file}.'
-        )
+        raise UsageError(f'weights is "pretrained", "none" or a .safetensors file, and {file} is none of those.')
+    wrong = LesionlabError(f"{file} does not hold the weights of {name}. Check the network setting.")
+    with torch.random.fork_rng([]):
+        untrained = timm.create_model(name, **options)
     try:
-        return timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay={"file": str(file), "custom_load": False}, **options
-        )
+        source = {"file": str(file), "custom_load": False}
+        network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
     except Exception as error:  # safetensors and each network's loader raise their own kinds
-        raise LesionlabError(f"{file} does not hold the weights of {name}. Check the network setting.") from error
+        raise wrong from error
+    # timm passes over weights that the file lacks, which leaves them as they were drawn.
+    pairs = zip(network.parameters(), untrained.parameters(), strict=True)
+    if any(loaded.ndim > 1 and loaded.std() > 0 and torch.equal(loaded, drawn) for loaded, drawn in pairs):
+        raise wrong
+    return network

@@ -26,7 +26,7 @@ def fit_familiarity(embedding: Embedding, groups: np.ndarray) -> Familiarity:
         [_distances(unit[folds == fold], *_gaussian(unit[folds != fold])) for fold in np.unique(folds)]
     )
     # The largest of a few distances understates the tail, so the margin grows as the images get fewer.
-    limit = max(np.quantile(held_out, 1 - _REFUSED) * (1 + 20 / len(held_out)), 1e-9)
+    limit = max(np.quantile(held_out, 1 - _REFUSED) * (1 + 50 / len(held_out)), 1e-9)
     centre, axes, spread = _gaussian(unit)
     blur = _BLUR_SHARE * float(np.quantile(embedding.sharpness, _REFUSED))
     return Familiarity(centre, axes / np.sqrt(limit), spread / limit, blur)

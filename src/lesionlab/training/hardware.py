@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import torch
-from torch import distributed
+
+from lesionlab.errors import UsageError
+from lesionlab.training.cluster import place
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Hardware:
 
 
 def find_hardware(precision: str = "auto") -> Hardware:
-    """The fastest device, or `LESIONLAB_DEVICE`'s. Under torchrun, this joins the other processes."""
+    """The fastest device, or `LESIONLAB_DEVICE`'s."""
     device = _device()
     if device.type == "cuda":
         dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
@@ -39,38 +41,23 @@ def find_hardware(precision: str = "auto") -> Hardware:
         dtype = torch.bfloat16
     else:
         dtype = torch.float32
-    place = (distributed.get_rank(), distributed.get_world_size()) if _joined() else (0, 1)
-    return Hardware(device, dtype if precision == "auto" else torch.float32, *place)
-
-
-def from_leader(value: str) -> str:
-    """The first process's text, on every process."""
-    if not _joined():
-        return value
-    data = torch.zeros(4096, dtype=torch.uint8)
-    encoded = list(os.fsencode(value))
-    data[: len(encoded)] = torch.tensor(encoded, dtype=torch.uint8)
-    data = data.to(_device())
-    distributed.broadcast(data, 0)
-    return os.fsdecode(bytes(data.tolist()).rstrip(b"\0"))
-
-
-def _joined() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
+    return Hardware(device, dtype if precision == "auto" else torch.float32, *place())
 
 
 @cache
 def _device() -> torch.device:
-    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    device = torch.device(os.environ.get("LESIONLAB_DEVICE", found))
+    usable = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    found = [kind for kind, present in usable.items() if present]
+    chosen = os.environ.get("LESIONLAB_DEVICE") or found[0]
+    if chosen not in found:
+        raise UsageError(f'LESIONLAB_DEVICE is "{chosen}", but this machine has only {" and ".join(found)}.')
+    device = torch.device(chosen)
     if device.type == "cuda":
-        device = torch.device("cuda", device.index or int(os.environ.get("LOCAL_RANK", "0")))
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     elif device.type == "cpu":
         _keep_freed_memory()
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     return device
 
 

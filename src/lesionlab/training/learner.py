@@ -1,11 +1,13 @@
 """A network in training: its optimizer, its averaged weights, and one step."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
 
 from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import Classifier
@@ -13,6 +15,7 @@ from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import augment, middle
 from lesionlab.training.hardware import Hardware
 from lesionlab.training.optimizers import make_optimizer
+from lesionlab.training.replay import Replayed
 
 
 class Learner:
@@ -22,20 +25,25 @@ class Learner:
         self.recipe, self.hardware = recipe, hardware
         self.network = network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network).requires_grad_(False) if recipe.average else self.network
-        self.optimizer = make_optimizer(self.network, recipe)
+        graphed = hardware.device.type == "cuda" and hardware.processes == 1 and recipe.optimizer.startswith("adam")
+        self.optimizer = make_optimizer(self.network, recipe, graphed)
         self.scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
         self._offsets, self._weights = torch.tensor(np.array([offsets, weights], np.float32), device=hardware.device)
         self._trained = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        self._live, self._means = (list(model.state_dict().values()) for model in (self.network, self.averaged))
-        self._live, self._means = (
-            [t for t in tensors if t.is_floating_point()] for tensors in (self._live, self._means)
-        )
-        self._forward: nn.Module = self.network
-        if hardware.processes > 1:
-            self._forward = nn.parallel.DistributedDataParallel(self.network, find_unused_parameters=False)
+        self._live, self._means = _averaged_tensors(self.network), _averaged_tensors(self.averaged)
+        self._forward = DistributedDataParallel(self.network) if hardware.processes > 1 else self.network
+        self._replayed = Replayed(self._learn) if graphed else None
 
     def step(self, images: Tensor, changes: Tensor, labels: Tensor, rate: float, pull: float) -> Tensor:
         """Learn from a batch, move the averaged weights `pull` of the way to the new ones, and return the loss."""
+        if self._replayed is None:
+            return self._learn(images, changes, labels, rate, pull)
+        # A graph would keep the first step's numbers, so it gets them as tensors.
+        numbers = (torch.full((), number, device=self.hardware.device) for number in (rate, pull))
+        return self._replayed(images, changes, labels, *numbers)
+
+    def _learn(self, images: Tensor, changes: Tensor, labels: Tensor, rate: Any, pull: Any) -> Tensor:
+        self.optimizer.zero_grad()
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["scale"]
         pixels = augment(images, changes, self.recipe)
@@ -49,9 +57,8 @@ class Learner:
             nn.utils.clip_grad_norm_(self._trained, self.recipe.clip)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        self.optimizer.zero_grad()
         if self.recipe.average:
-            torch._foreach_lerp_(self._means, self._live, pull)
+            torch._foreach_lerp_(self._means, self._live, [pull] * len(self._live) if torch.is_tensor(pull) else pull)
         return loss.detach()
 
     @torch.no_grad()
@@ -64,3 +71,7 @@ class Learner:
             with self.hardware.autocast():
                 outputs.append(self.averaged(middle(images.to(self.hardware.device), self.recipe.size)))
         return torch.cat(outputs).float().cpu().numpy()
+
+
+def _averaged_tensors(network: Classifier) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

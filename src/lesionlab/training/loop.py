@@ -15,13 +15,14 @@ from lesionlab.errors import CollapsedError, DivergedError, LesionlabError
 from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import build_network
 from lesionlab.recipes.schema import Recipe
-from lesionlab.scoring.scores import quick_scores
+from lesionlab.scoring.quick import quick_scores
 from lesionlab.training.augmentation import draw_changes
 from lesionlab.training.checkpoint import load_checkpoint, save_checkpoint
+from lesionlab.training.feeding import Feed
 from lesionlab.training.hardware import find_hardware
 from lesionlab.training.learner import Learner
 from lesionlab.training.optimizers import learning_rate
-from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms
+from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, share_out
 
 History = list[dict[str, float]]
 
@@ -57,10 +58,11 @@ def fit(
     network = build_network(recipe, int(train.labels.max()) + 1, load_weights=not resuming)
     learner = Learner(network, recipe, hardware, *loss_terms(train.labels, expected, recipe))
     state = _restore(learner, checkpoint) if checkpoint and resuming else _State()
+    feed = Feed(train.pixels, hardware.device)
 
     for epoch in range(len(state.history), recipe.epochs):
         try:
-            row = _train_epoch(learner, train, expected, epoch)
+            row = _train_epoch(learner, feed, train.labels, expected, epoch)
         except torch.OutOfMemoryError as error:
             raise LesionlabError(
                 f"Out of memory on {hardware}. Pass --set batch_size={max(2, recipe.batch_size // 2)}, "
@@ -91,33 +93,37 @@ def refuse_collapse(logits: np.ndarray, recipe: Recipe) -> None:
         )
 
 
-def _train_epoch(learner: Learner, train: Examples, expected: np.ndarray, epoch: int) -> dict[str, float]:
+def _train_epoch(
+    learner: Learner, feed: Feed, labels: np.ndarray, expected: np.ndarray, epoch: int
+) -> dict[str, float]:
     recipe, hardware = learner.recipe, learner.hardware
     # Every process makes the same draw, and takes its own share of each batch.
     generator = np.random.default_rng([recipe.seed, epoch])
     order = draw_epoch(expected, generator)
-    changes = torch.from_numpy(draw_changes(len(order), recipe, generator)).to(hardware.device)
-    labels = torch.from_numpy(train.labels[order]).to(hardware.device)
+    mine = share_out(len(order), recipe.batch_size, hardware.rank, hardware.processes)
+    changes = torch.from_numpy(draw_changes(len(order), recipe, generator)[mine]).to(hardware.device)
+    truths = torch.from_numpy(labels[order[mine]]).to(hardware.device)
     torch.manual_seed(int(np.random.SeedSequence([recipe.seed, epoch, hardware.rank]).generate_state(1)[0]))
-    size = min(recipe.batch_size, len(order))
-    steps = len(order) // size
+    steps, size = len(mine), mine.shape[1] * hardware.processes
     window = max(1.0, recipe.average * recipe.epochs * steps)
 
     learner.network.train()
     total, started = torch.zeros((), device=hardware.device), time.perf_counter()
+    # The bar shows a copy of the loss that arrives when it arrives, so that a GPU is never waited for.
+    lagging = hardware.device.type == "cuda"
+    shown = torch.zeros((), pin_memory=lagging)
     with progress(f"Epoch {epoch + 1} of {recipe.epochs}", steps) as advance:
-        for batch in range(steps):
+        for batch, images in enumerate(feed.batches(order[mine])):
             step = epoch * steps + batch
-            mine = slice(batch * size + hardware.rank, (batch + 1) * size, hardware.processes)
-            images = torch.from_numpy(train.pixels.read(order[mine])).to(hardware.device)
             rate = learning_rate(recipe, step, steps)
             # Early on the window is shorter, so that the starting weights soon leave the average.
-            total += learner.step(images, changes[mine], labels[mine], rate, max(1 / window, 9 / (9 + step)))
-            loss = float(_finite(total.item(), recipe, epoch)) / (batch + 1)
-            seconds = time.perf_counter() - started
-            speed = (batch + 1) * size / seconds
-            advance(note=f"loss {loss:.3f}, {speed:,.0f} images/s")
-    return {"epoch": epoch + 1, "loss": loss, "learning_rate": rate, "images_per_second": speed, "seconds": seconds}
+            total += learner.step(images, changes[batch], truths[batch], rate, max(1 / window, 9 / (9 + step)))
+            loss = _finite(shown.copy_(total / (batch + 1), non_blocking=lagging).item(), recipe, epoch)
+            advance(note=f"loss {loss:.3f}, {(batch + 1) * size / (time.perf_counter() - started):,.0f} images/s")
+    mean = float(_finite(total.item() / steps, recipe, epoch))
+    seconds = time.perf_counter() - started
+    speed = steps * size / seconds
+    return {"epoch": epoch + 1, "loss": mean, "learning_rate": rate, "images_per_second": speed, "seconds": seconds}
 
 
 def _finite(values: np.ndarray | float, recipe: Recipe, epoch: int) -> np.ndarray:
@@ -167,9 +173,9 @@ def _restore(learner: Learner, path: Path) -> _State:
         moments: dict[int, dict[str, Tensor]] = {}
         for key, tensor in parts.get("optimizer", {}).items():
             index, name = key.split(".")
-            # Fused optimizers need each moment laid out in memory as its parameter is.
             moments.setdefault(int(index), {})[name] = tensor
         learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
+        # Fused optimizers need each moment laid out in memory as its parameter is.
         for parameter, named in learner.optimizer.state.items():
             named.update({name: torch.empty_like(parameter).copy_(t) for name, t in named.items() if name != "step"})
         if facts["scaler"]:

@@ -9,7 +9,7 @@ from lesionlab.networks.classifier import Classifier, depths
 from lesionlab.recipes.schema import Recipe
 
 
-def make_optimizer(network: Classifier, recipe: Recipe) -> torch.optim.Optimizer:
+def make_optimizer(network: Classifier, recipe: Recipe, capturable: bool = False) -> torch.optim.Optimizer:
     """Each parameter group has a `scale`: its share of the learning rate, smaller toward the input."""
     grouped: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for distance, block in enumerate(reversed(depths(network))):
@@ -26,7 +26,7 @@ def make_optimizer(network: Classifier, recipe: Recipe) -> torch.optim.Optimizer
     if recipe.optimizer == "adagrad":
         return torch.optim.Adagrad(groups, rate, initial_accumulator_value=0.1, eps=recipe.epsilon)
     adam = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-    return adam(groups, rate, eps=recipe.epsilon, fused=True)
+    return adam(groups, rate, eps=recipe.epsilon, fused=True, capturable=capturable)
 
 
 def learning_rate(recipe: Recipe, step: int, steps_per_epoch: int) -> float:

@@ -1,5 +1,77 @@
 """An int8 copy of an exported body."""
 
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-def quantise(body, sample):
-    raise NotImplementedError
+import numpy as np
+import onnx
+from onnxruntime import quantization
+
+from lesionlab.images.cache import Pixels
+from lesionlab.model.runtime import INPUT
+
+_RANGE_IMAGES = 64
+
+
+class _Images(quantization.CalibrationDataReader):
+    def __init__(self, sample: Pixels) -> None:
+        count = min(len(sample), _RANGE_IMAGES)
+        self._feeds: Iterator[dict[str, np.ndarray]] = ({INPUT: sample.read(slice(i, i + 1))} for i in range(count))
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._feeds, None)
+
+
+def quantise(body: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
+    """Convolutional networks get fixed ranges, measured on `sample`.
+
+    Networks made mostly of matrix products (ConvNeXt, transformers) have outliers that fixed ranges would clip, so
+    theirs are measured on each call.
+    """
+    sizes = {tensor.name: int(np.prod(tensor.dims)) for tensor in body.graph.initializer}
+    weighted = {
+        kind: [node for node in body.graph.node if node.op_type == kind and node.input[1] in sizes]
+        for kind in ("Conv", "MatMul")
+    }
+    weights = {kind: sum(sizes[node.input[1]] for node in nodes) for kind, nodes in weighted.items()}
+    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
+    try:
+        with TemporaryDirectory() as folder:
+            source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+            plain = onnx.ModelProto()
+            plain.CopyFrom(body)
+            del plain.graph.value_info[:]  # the quantiser transposes weights, then trips over their old shapes
+            onnx.save(plain, source)
+            if weights["MatMul"] > weights["Conv"]:
+                quantization.quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)
+            else:
+                quantization.quantize_static(
+                    source,
+                    target,
+                    _Images(sample),
+                    nodes_to_quantize=_convolutional_part(body),
+                    per_channel=True,
+                    reduce_range=True,  # 7-bit weights: without VNNI, 8-bit sums overflow and answers would differ
+                    activation_type=quantization.QuantType.QUInt8,
+                )
+            return onnx.load(target)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _convolutional_part(body: onnx.ModelProto) -> list[str]:
+    """The nodes from the first convolution to the last. What lies outside is cheap, and is better left exact."""
+    after: set[str] = set()
+    for node in body.graph.node:
+        if node.op_type == "Conv" or after.intersection(node.input):
+            after.update(node.output)
+    needed: set[str] = set()
+    names = []
+    for node in reversed(body.graph.node):
+        if node.op_type == "Conv" or needed.intersection(node.output):
+            needed.update(node.input)
+            if after.intersection(node.output):
+                names.append(node.name)
+    return names

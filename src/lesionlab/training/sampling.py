@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lesionlab.errors import UsageError
 from lesionlab.recipes.schema import Recipe
 
 
@@ -24,6 +25,16 @@ def draw_epoch(expected: np.ndarray, generator: np.random.Generator) -> np.ndarr
     marks = np.arange(round(expected.sum())) + generator.uniform(0.001, 0.999)
     drawn = np.searchsorted(np.cumsum(expected[order]), marks).clip(max=len(order) - 1)
     return generator.permutation(order[drawn])
+
+
+def share_out(count: int, batch_size: int, rank: int = 0, processes: int = 1) -> np.ndarray:
+    """(steps, images) positions in an epoch's draw: this process's share of each whole batch."""
+    size = min(batch_size, count // processes * processes)
+    if size % processes or size < 2 * processes:
+        raise UsageError(
+            f"{processes} processes cannot share batches of {size}. Pass --set batch_size={16 * processes}."
+        )
+    return np.arange(count // size * size).reshape(-1, size)[:, rank::processes]
 
 
 def loss_terms(labels: np.ndarray, expected: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:

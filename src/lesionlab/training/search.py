@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import optuna
@@ -56,37 +57,31 @@ def open_study(url: str, name: str, recipe: Recipe) -> Iterator[optuna.Study]:
 def search(study: optuna.Study, recipe: Recipe, attempt: Attempt, trials: int | None, alone: bool) -> None:
     """Go on until the study has `trials` ended trials, whoever ran them. A trial whose worker died is run again."""
     grid = _grid(recipe)
-    points = math.prod(map(len, grid.values())) if grid else math.inf
-    wanted = int(min(trials or (points if grid else DEFAULT_TRIALS), points))
+    wanted = min(trials or len(grid), len(grid)) if grid else trials or DEFAULT_TRIALS
     if alone:  # no heartbeat need be waited for
         for orphan in study.get_trials(states=[TrialState.RUNNING]):
             study.tell(orphan.number, state=TrialState.FAIL)
             _retry(study, orphan)
-    while len(ended := ended_trials(study)) < wanted:
+    while len(ended := ended_trials(study, recipe)) < wanted:
         optuna.storages.fail_stale_trials(study)
-        if len(ended) + len(study.get_trials(False, [TrialState.RUNNING])) >= wanted:
+        running = study.get_trials(False, [TrialState.RUNNING])
+        if len(ended) + len(running) >= wanted:
             time.sleep(1)
             continue
+        if grid and not study.get_trials(False, [TrialState.WAITING]):
+            # Optuna's own grid counts a failed point as visited.
+            taken = [trial.system_attrs.get("fixed_params", trial.params) for trial in (*ended, *running)]
+            study.enqueue_trial(next(point for point in grid if point not in taken))
         # A new seed each time, or a resumed search and its fellow workers would all draw the same points.
-        seed = (recipe.seed + len(study.get_trials(False))) % 2**32
-        study.sampler = (
-            optuna.samplers.GridSampler(grid, seed=recipe.seed)
-            if grid
-            else optuna.samplers.TPESampler(seed=seed if alone else None, n_startup_trials=5, constant_liar=True)
-        )
-        try:
-            study.optimize(
-                lambda trial: _objective(trial, recipe, attempt, f"{len(ended) + 1} of {wanted}"), n_trials=1
-            )
-        except KeyboardInterrupt:
-            if alone:
-                _retry(study, study.trials[-1])
-            raise
+        seed = (recipe.seed + len(study.get_trials(False))) % 2**32 if alone else None
+        study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=5)
+        study.optimize(lambda trial: _objective(trial, recipe, attempt, f"{len(ended) + 1} of {wanted}"), n_trials=1)
 
 
-def ended_trials(study: optuna.Study) -> list[FrozenTrial]:
-    """Each point of the space that has a result, once."""
-    return list({str(sorted(trial.params.items())): trial for trial in study.get_trials(False, _ENDED)}.values())
+def ended_trials(study: optuna.Study, recipe: Recipe) -> list[FrozenTrial]:
+    """The trials that have a result. Two workers may race to one point of a grid, which counts once."""
+    ended = study.get_trials(False, _ENDED)
+    return list({str(sorted(trial.params.items())): trial for trial in ended}.values()) if _grid(recipe) else ended
 
 
 def settings_of(trial: FrozenTrial | optuna.Trial, recipe: Recipe) -> dict[str, Any]:
@@ -123,10 +118,10 @@ def _objective(trial: optuna.Trial, recipe: Recipe, attempt: Attempt, count: str
     return scores["log_loss"]
 
 
-def _grid(recipe: Recipe) -> dict[str, list[int]]:
-    """The positions of each setting's choices, or nothing if a setting has a range."""
-    choices = {key: list(range(len(space))) for key, space in recipe.search.items() if not isinstance(space, Range)}
-    return choices if len(choices) == len(recipe.search) else {}
+def _grid(recipe: Recipe) -> list[dict[str, int]]:
+    """Every combination of the settings' choices, by position; none if a setting has a range."""
+    choices = [[] if isinstance(space, Range) else range(len(space)) for space in recipe.search.values()]
+    return [dict(zip(recipe.search, point, strict=True)) for point in product(*choices)]
 
 
 def _pruner(recipe: Recipe) -> optuna.pruners.BasePruner:

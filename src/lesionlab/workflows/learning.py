@@ -1,24 +1,64 @@
-"""Training one split into a run folder: the part of `train`, `reproduce` and `tune` that needs PyTorch."""
+"""Training splits into a run folder: the part of `train`, `reproduce` and `tune` that needs PyTorch."""
 
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
+from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.files import write_csv
+from lesionlab.datasets.split import PAPER_TEST
+from lesionlab.errors import LesionlabError
+from lesionlab.files import Place, write_csv
 from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import layer_table
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
+from lesionlab.scoring.scores import Scores
 from lesionlab.scoring.strangeness import fit_familiarity
 from lesionlab.training.augmentation import augmented_samples
+from lesionlab.training.cluster import from_leader, joined
 from lesionlab.training.export import export
+from lesionlab.training.hardware import find_hardware
 from lesionlab.training.loop import Examples, History, fit, refuse_collapse
 from lesionlab.training.sampling import expected_draws
 from lesionlab.workflows.finishing import Side, class_indices, finish, trained_classes
-from lesionlab.workflows.runs import problem_remarks, write_plan
+from lesionlab.workflows.folders import Identity, claimed, identify
+from lesionlab.workflows.folds import run_splits
+from lesionlab.workflows.runs import Run, problem_remarks, write_plan
+
+_CHECKPOINT = "checkpoint.safetensors"
+_AUGMENTED_CLASSES = 7
+
+
+def run_training(
+    out: Place | None,
+    name: str,
+    identity: Identity,
+    recipe: Recipe,
+    splits: Sequence[Dataset],
+    pixels: Pixels,
+    amend: Callable[[Findings], Findings] = lambda findings: findings,
+) -> Run:
+    """Train each split. Under torchrun the first process writes, and the others only take their share of the steps."""
+
+    def make(folder: Path, split: Dataset) -> tuple[Findings, np.ndarray]:
+        findings, augmented = _learn(folder, recipe, split, pixels)
+        return amend(findings), augmented
+
+    hardware = find_hardware()
+    with joined(hardware.device):
+        if hardware.rank:
+            return _follow(recipe, splits, pixels)
+        with claimed(out, name, identity) as folder:
+            remark(f"Working in {folder}.")
+            run = run_splits(folder, identity, splits, make)
+        from_leader(json.dumps({"folder": str(run.folder), "scores": run.scores.model_dump(mode="json")}).encode())
+        return run
 
 
 def examples(split: Dataset, pixels: Pixels, side: str) -> Examples:
@@ -29,42 +69,60 @@ def examples(split: Dataset, pixels: Pixels, side: str) -> Examples:
     return Examples(pixels.take(chosen), class_indices(rows, trained_classes(split)), lesions)
 
 
-def learn(
-    folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels, checked_side: str = "validation"
-) -> tuple[Findings, np.ndarray]:
+def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tuple[Findings, np.ndarray]:
     """Train or resume, and write the model. Returns what the report shows, and augmented samples for the gallery."""
     write_plan(folder, recipe, split)
+    sides, checkpoint = split.rows["side"], folder / _CHECKPOINT
+    checked_side = PAPER_TEST if _is_a_papers(split) else "validation"
     train, checked = examples(split, pixels, "train"), examples(split, pixels, checked_side)
+    if find_hardware().processes > 1:
+        from_leader(json.dumps(identify("split", split, recipe)).encode())
+        from_leader(checkpoint.read_bytes() if checkpoint.exists() else b"")
 
     def write_history(history: History) -> None:
         write_csv(folder / "history.csv", list(history[0]), (list(row.values()) for row in history))
 
-    validation = checked if checked_side == "validation" else None
-    # Under a paper's protocol the rows are balanced already, before their split.
-    sampling = recipe if validation else recipe.model_copy(update={"per_class": 0})
-    learner, history = fit(sampling, train, validation, folder / "checkpoint.safetensors", write_history)
+    sampling = _sampling(recipe, split)
+    learner, history = fit(sampling, train, None if _is_a_papers(split) else checked, checkpoint, write_history)
     write_history(history)
     network = learner.averaged
     del learner  # the optimizer's memory is needed for the export
     layers = layer_table(network, recipe.size)
 
-    exported = export(network, recipe, checked.pixels)
-    sides = split.rows["side"]
-    held = Side(split.rows[sides == checked_side], exported.embedding)
-    refuse_collapse(exported.layer.logits(held.embedding.features), recipe)
-    test = Side(split.rows[sides == "test"], exported.embed(pixels.take((sides == "test").to_numpy())))
+    made = export(network, recipe, checked.pixels)
+    held = Side(split.rows[sides == checked_side], made.embedding)
+    refuse_collapse(made.layer.logits(held.embedding.features), recipe)
+    test = Side(split.rows[sides == "test"], made.embed(pixels.take((sides == "test").to_numpy())))
     familiarity = fit_familiarity(held.embedding, held.rows["group"].to_numpy())
-    done = finish(
-        folder, recipe, split, exported.body, exported.layer, familiarity, held, test, quantised=exported.quantised
-    )
+    done = finish(folder, recipe, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
 
-    drawn = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
-    findings = replace(
-        done,
-        history=pd.DataFrame(history),
-        layers=layers,
-        drawn=dict(zip(done.card.classes, drawn.tolist(), strict=True)),
-        remarks=problem_remarks(split, folder),
-    )
-    one_of_each = np.unique(train.labels, return_index=True)[1][:7]
+    counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
+    drawn = dict(zip(done.card.classes, counts.tolist(), strict=True))
+    remarks = problem_remarks(split, folder)
+    one_of_each = np.unique(train.labels, return_index=True)[1][:_AUGMENTED_CLASSES]
+    findings = replace(done, history=pd.DataFrame(history), layers=layers, drawn=drawn, remarks=remarks)
     return findings, augmented_samples(train.pixels.read(one_of_each), recipe)
+
+
+def _follow(recipe: Recipe, splits: Sequence[Dataset], pixels: Pixels) -> Run:
+    """Train whichever split the first process names, from its checkpoint, until it sends the result."""
+    own = [identify("split", split, recipe) for split in splits]
+    while "scores" not in (message := json.loads(from_leader())):
+        if message not in own:
+            raise LesionlabError("This machine's data or recipe differs from the first machine's. Give each the same.")
+        split = splits[own.index(message)]
+        with TemporaryDirectory() as folder:
+            checkpoint = Path(folder, _CHECKPOINT)
+            if stored := from_leader():
+                checkpoint.write_bytes(stored)
+            fit(_sampling(recipe, split), examples(split, pixels, "train"), None, checkpoint)
+    return Run(Path(message["folder"]), Scores.model_validate(message["scores"]))
+
+
+def _is_a_papers(split: Dataset) -> bool:
+    return bool((split.rows["side"] == PAPER_TEST).any())
+
+
+def _sampling(recipe: Recipe, split: Dataset) -> Recipe:
+    """Under a paper's protocol the rows are balanced already, before their split."""
+    return recipe.model_copy(update={"per_class": 0}) if _is_a_papers(split) else recipe

@@ -49,7 +49,7 @@ def predict(
 
     def kept() -> Iterator[Prediction]:
         for prediction in stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence):
-            answers.append(prediction)
+            answers.append(prediction.withheld())
             yield prediction
 
     if out is None:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lesionlab.console import remark
+from lesionlab.console import leads, remark
 from lesionlab.datasets.dataset import Dataset, Reading
 from lesionlab.datasets.loading import load_dataset
-from lesionlab.datasets.split import LEFT_OUT
+from lesionlab.datasets.split import LEFT_OUT, PAPER_TEST
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import Place, refuse_inside
 from lesionlab.recipes.loading import Settings, load_recipe
@@ -21,10 +21,8 @@ from lesionlab.report.run_report import Findings, Paper
 from lesionlab.scoring.scores import Score, Scores
 from lesionlab.workflows.extras import require_training
 from lesionlab.workflows.finishing import pixels_of
-from lesionlab.workflows.folders import RUNS, claimed, identify
-from lesionlab.workflows.folds import draw_splits, run_splits
-
-PAPER_TEST = "paper test"
+from lesionlab.workflows.folders import RUNS, identify
+from lesionlab.workflows.folds import draw_splits
 
 _NAMES = {"dcnn": "DCNN", "lcnet": "LCNet"}
 _TEST_SHARES = {"dcnn": 0.2, "lcnet": 0.3}
@@ -90,21 +88,20 @@ def reproduce(
         f"The {_NAMES[paper]} paper's protocol leaks: {copied:.0%} of its test images show a lesion that is trained on."
     )
 
-    from lesionlab.workflows.learning import learn
+    from lesionlab.workflows.learning import run_training
 
-    def make(folder: Path, split: Dataset) -> tuple[Findings, np.ndarray]:
-        # The whole dataset's cache is the one that `train` uses too.
-        slots = pd.Index(honest.rows["image"]).get_indexer(split.rows["image"])
-        findings, augmented = learn(folder, recipe, split, pixels_of(honest, recipe).take(slots), PAPER_TEST)
-        protocol = Scores.model_validate(findings.card.scores[PAPER_TEST])
-        facts = Paper(_NAMES[paper], claimed_accuracy, protocol, copied)
-        return replace(findings, title=f"The {_NAMES[paper]} paper, reproduced", paper=facts), augmented
+    def with_paper(findings: Findings) -> Findings:
+        facts = Paper(_NAMES[paper], claimed_accuracy, Scores.model_validate(findings.card.scores[PAPER_TEST]), copied)
+        return replace(findings, title=f"The {_NAMES[paper]} paper, reproduced", paper=facts)
 
+    # The whole dataset's cache is the one that `train` uses too.
+    pixels = pixels_of(honest, recipe).take(pd.Index(honest.rows["image"]).get_indexer(split.rows["image"]))
     identity = identify("reproduce", split, recipe)
-    with claimed(out, f"reproduce-{paper}", identity) as folder:
-        run = run_splits(folder, identity, [split], make)
-        protocol = Scores.model_validate(run.model.card.scores[PAPER_TEST])
-        return Reproduction(paper, folder, claimed_accuracy, copied, protocol, run.scores)
+    run = run_training(out, f"reproduce-{paper}", identity, recipe, [split], pixels, with_paper)
+    if not leads():
+        raise SystemExit  # only the first process has the model
+    protocol = Scores.model_validate(run.model.card.scores[PAPER_TEST])
+    return Reproduction(paper, run.folder, claimed_accuracy, copied, protocol, run.scores)
 
 
 def paper_split(honest: Dataset, recipe: Recipe, test_share: float) -> Dataset:

@@ -14,8 +14,8 @@ from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
 from lesionlab.workflows.extras import require_training
 from lesionlab.workflows.finishing import pixels_of
-from lesionlab.workflows.folders import RUNS, claimed, identify, stored_identity
-from lesionlab.workflows.folds import draw_splits, run_splits
+from lesionlab.workflows.folders import RUNS, identify, stored_identity
+from lesionlab.workflows.folds import draw_splits
 from lesionlab.workflows.runs import Run
 
 _CPU_RECIPE, _GPU_RECIPE = "quick", "best"
@@ -44,14 +44,11 @@ def train(
     dataset = load_dataset(os.fspath(data), options, None if test is None else os.fspath(test))
     splits = draw_splits(dataset, folds, method.split_seed)
 
-    from lesionlab.workflows.learning import learn
+    from lesionlab.workflows.learning import run_training
 
     method = choose_recipe(recipe, settings, out, splits[0])
-    pixels = pixels_of(splits[0], method)
     identity = identify("train", splits[0], method, folds=folds)
-    with claimed(out, method.name, identity) as folder:
-        remark(f"Working in {folder}.")
-        return run_splits(folder, identity, splits, lambda place, split: learn(place, method, split, pixels))
+    return run_training(out, method.name, identity, method, splits, pixels_of(splits[0], method))
 
 
 def choose_recipe(recipe: RecipeSource | None, settings: Settings | None, out: Place | None, split: Dataset) -> Recipe:

@@ -19,7 +19,7 @@ from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe, recip
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.search_report import write_search_report
 from lesionlab.scoring.calibration import calibrated, fit_calibration
-from lesionlab.scoring.scores import quick_scores
+from lesionlab.scoring.quick import quick_scores
 from lesionlab.workflows.extras import require_training
 from lesionlab.workflows.finishing import pixels_of
 from lesionlab.workflows.folders import RUNS, claimed, identify
@@ -69,8 +69,11 @@ def tune(
     identity = identify("tune", split, method)
     split = split.take(split.rows["side"].isin(["train", "validation"]))
 
+    from lesionlab.training.cluster import place
     from lesionlab.training.search import ended_trials, open_study, search, settings_of
 
+    if place()[1] > 1:
+        raise UsageError("`tune` does not run under torchrun. Start a worker for each device, with one --storage.")
     name = "lesionlab-" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     with (
         claimed(out, f"tune-{method.name}", identity, alone=storage is None) as folder,
@@ -81,7 +84,7 @@ def tune(
             {"trial": trial.number, "state": trial.user_attrs.get("state", trial.state.name.lower())}
             | settings_of(trial, method)
             | trial.user_attrs.get("scores", {})
-            for trial in ended_trials(study)
+            for trial in ended_trials(study, method)
         ]
         return _write(folder, method, rows)
 

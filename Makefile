@@ -1,0 +1,25 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+help: ## List these targets
+	@grep -E '^[a-z]+:.*##' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/'
+
+demo: $(VENV)/installed ## Train, test, report and predict on generated lesions
+	$(BIN)/lesionlab demo
+
+test: $(VENV)/installed ## Run the tests, and name any that are skipped
+	$(BIN)/pytest
+
+lint: $(VENV)/installed ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --editable ".[train,postgresql,dev]"
+	touch $@
+
+.PHONY: help demo test lint

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+
+from lesionlab import LesionlabError, load_recipe
+from lesionlab.model.embedding import embedder
+from lesionlab.model.graph import read_body
+from lesionlab.networks.classifier import build_network
+from lesionlab.training import export as exporting
+from lesionlab.training.export import Body, Exported, export
+from lesionlab.training.quantisation import quantise
+
+
+def untrained(network, **settings):
+    recipe = load_recipe("quick", {"network": network, "weights": "none", "size": 32} | settings)
+    classifier = build_network(recipe, 3).eval()
+    torch.nn.init.normal_(classifier.head.weight)
+    return classifier, recipe
+
+
+def error_of(approximate, exact):
+    return np.linalg.norm(approximate.features - exact.features) / np.linalg.norm(exact.features)
+
+
+def test_eight_views_do_not_care_how_the_image_is_turned_or_mirrored():
+    body = Body(*untrained("test_convnext", views=8))
+    images = torch.randint(256, (2, 36, 36, 3), dtype=torch.uint8)
+    for moved in (images.rot90(1, (1, 2)), images.flip(1)):
+        torch.testing.assert_close(body(moved)[0], body(images)[0])
+
+
+def test_a_transformer_exports_and_quantises(sides_for):
+    network, recipe = untrained("test_vit")
+    sample = sides_for(recipe)[1].pixels
+    full = export(network, recipe, sample)
+    small = quantise(full.body, sample)
+    assert [output.name for output in small.graph.output] == ["features", "sharpness", "places"]
+    assert "MatMulInteger" in {node.op_type for node in small.graph.node}
+    assert error_of(embedder(small)(sample), full.embedding) < 0.1
+
+
+def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_for, tiny_model, tiny_recipe):
+    body, sample = read_body(tiny_model), sides_for(tiny_recipe)[1].pixels
+    small = quantise(body, sample)
+    exact, approximate = embedder(body)(sample), embedder(small)(sample)
+    assert small.ByteSize() < 0.5 * body.ByteSize()
+    assert error_of(approximate, exact) < 0.1
+    np.testing.assert_allclose(approximate.sharpness, exact.sharpness, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("changed", "kept"), [(2, True), (3, False)])
+def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatch):
+    def embedding(changed):
+        return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], np.ones(100))
+
+    monkeypatch.setattr(exporting, "quantise", lambda body, sample: "int8")
+    monkeypatch.setattr(exporting, "embedder", lambda body: lambda sample: embedding(changed))
+    full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), None, embedding(0))
+    chosen = exporting._int8_if_faithful(full, None)
+    assert (chosen.body, chosen.quantised) == ("int8" if kept else "fp32", kept)
+
+
+def test_an_export_that_disagrees_with_pytorch_fails(sides_for, tiny_model, tiny_recipe, monkeypatch):
+    monkeypatch.setattr(exporting, "_to_onnx", lambda module, recipe: read_body(tiny_model))
+    network, _ = untrained("test_resnet")
+    with pytest.raises(LesionlabError, match="does not give PyTorch's answers"):
+        export(network, tiny_recipe, sides_for(tiny_recipe)[1].pixels)

@@ -1,0 +1,56 @@
+import shutil
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import lesionlab
+from lesionlab import LesionlabError
+
+
+def relabelled(source, folder, labels):
+    shutil.copytree(source, folder)
+    pd.read_csv(folder / "labels.csv").replace({"diagnosis": labels}).to_csv(folder / "labels.csv", index=False)
+    return folder
+
+
+def test_on_its_own_data_a_model_is_scored_on_its_test_side_alone(tiny_run, lesions, tmp_path):
+    scores = lesionlab.evaluate(lesions, tiny_run.folder, out=tmp_path / "scores")
+    sides = tiny_run.model.card.images
+    assert (scores.images, scores.excluded) == (sides["test"], sides["train"] + sides["validation"])
+    assert scores.confusion == tiny_run.scores.confusion
+    assert lesionlab.compare(tiny_run.folder, tmp_path / "scores").to_json()
+
+
+def test_renamed_resized_and_reencoded_training_images_are_not_scored(tiny_run, lesions, tmp_path):
+    trained = pd.read_csv(tiny_run.folder / "split.csv").query("side == 'train'")[::10]
+    for number, row in enumerate(trained.itertuples()):
+        (tmp_path / row.label).mkdir(exist_ok=True)
+        Image.open(lesions / row.image).resize((200, 150)).save(tmp_path / row.label / f"{number}.jpg", quality=80)
+    with pytest.raises(LesionlabError, match="No image is left to score"):
+        lesionlab.evaluate(tmp_path, tiny_run.folder, second_photographs=False)
+
+
+def test_classes_are_matched_by_name(tiny_model, new_lesions, tmp_path, capsys):
+    data = relabelled(new_lesions, tmp_path / "data", {"mel": "Melanoma ", "akiec": "SCC"})
+    assert lesionlab.evaluate(data, tiny_model).confusion == lesionlab.evaluate(new_lesions, tiny_model).confusion
+    assert "of scc are scored as akiec" in capsys.readouterr().err
+
+
+def test_benign_or_malignant_truth_gives_the_referral_scores(tiny_model, new_lesions, tmp_path):
+    truth = dict.fromkeys(["nv", "bkl", "df", "vasc"], "benign") | dict.fromkeys(["mel", "bcc", "akiec"], "malignant")
+    scores = lesionlab.evaluate(relabelled(new_lesions, tmp_path / "data", truth), tiny_model)
+    assert scores.balanced_accuracy is None
+    assert scores.referral.auc.value == lesionlab.evaluate(new_lesions, tiny_model).referral.auc.value
+
+
+def test_a_class_that_the_model_lacks_is_named(tiny_model, new_lesions, tmp_path, capsys):
+    data = relabelled(new_lesions, tmp_path / "data", {"df": "wart"})
+    assert list(lesionlab.evaluate(data, tiny_model).lacking) == ["wart"]
+    assert 'lacks the class "wart"' in capsys.readouterr().err
+
+
+def test_data_with_none_of_the_models_classes_is_refused(tiny_model, new_lesions, tmp_path):
+    labels = {code: f"kind {n}" for n, code in enumerate(["akiec", "bcc", "bkl", "df", "mel", "nv", "vasc"])}
+    with pytest.raises(LesionlabError, match="lesionlab adapt"):
+        lesionlab.evaluate(relabelled(new_lesions, tmp_path / "data", labels), tiny_model)

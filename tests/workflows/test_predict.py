@@ -1,0 +1,71 @@
+import shutil
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import lesionlab
+from lesionlab import UsageError
+from lesionlab.files import cache_folder
+
+
+@pytest.fixture
+def folder(new_lesions, tmp_path):
+    """Two lesions, a blank frame and a broken file."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for name, source in zip(("=1+1.jpg", "b.JPG"), sorted((new_lesions / "images").iterdir()), strict=False):
+        shutil.copy(source, folder / name)
+    Image.new("RGB", (50, 50)).save(folder / "blank.png")
+    (folder / "broken.jpg").write_text("no image")
+    return folder
+
+
+def test_the_table_has_a_row_for_each_image(folder, tiny_model, tmp_path):
+    answers = lesionlab.predict(folder, tiny_model, out=tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert table["status"].tolist() == [answer.status for answer in answers] == ["ok", "ok", "unfamiliar", "unreadable"]
+    assert table["p_mel"][:2].tolist() == [answer.probabilities["mel"] for answer in answers[:2]]
+    assert table["refer"][2:].isna().all()
+    assert "equally likely" in str(answers)
+
+
+def test_the_isic_file_has_bare_ids_and_floats_for_every_image(folder, tiny_model, tmp_path):
+    (folder / "=1+1.jpg").rename(folder / "ISIC_1.jpg")
+    answers = lesionlab.predict(folder, tiny_model, out=tmp_path / "out.csv", format="isic")
+    table = pd.read_csv(tmp_path / "out.csv", index_col="image")
+    assert (tmp_path / "out.csv").read_text().splitlines()[0] == "image,MEL,NV,BCC,AKIEC,BKL,DF,VASC"
+    assert table.index.tolist() == ["ISIC_1", "b", "blank", "broken"]
+    assert table.sum(axis=1, skipna=False).tolist() == pytest.approx([1] * 4, abs=1e-4)
+    assert table["BCC"]["ISIC_1"] == answers[0].probabilities["bcc"]
+    assert (answers[2].diagnosis, answers[2].refer) == (None, None)
+
+
+def test_only_an_earlier_table_of_predictions_is_replaced(folder, tiny_run, new_lesions, tmp_path):
+    for count, images in ((4, folder), (1, folder / "b.JPG")):
+        lesionlab.predict(images, tiny_run.folder, out=tmp_path / "out.csv")
+        assert len(pd.read_csv(tmp_path / "out.csv")) == count
+    for precious in (new_lesions / "labels.csv", tiny_run.folder / "predictions.csv", folder / "b.JPG"):
+        with pytest.raises(UsageError, match="--out"):
+            lesionlab.predict(folder, tiny_run.folder, out=precious)
+
+
+def test_heat_maps_are_written_for_answered_images_and_never_over_each_other(folder, tiny_model, tmp_path):
+    lesionlab.predict([folder, folder / "b.JPG"], tiny_model, heatmaps=tmp_path / "maps")
+    assert sorted(path.name for path in (tmp_path / "maps").iterdir()) == [
+        "=1+1.heatmap.png",
+        "b.heatmap.png",
+        "b.heatmap2.png",
+    ]
+    assert Image.open(tmp_path / "maps" / "b.heatmap.png").size == Image.open(folder / "b.JPG").size
+    with pytest.raises(UsageError, match="never written to"):
+        lesionlab.predict(folder, tiny_model, heatmaps=folder)
+
+
+def test_clearing_the_cache_removes_only_what_was_made_from_images(tmp_path, monkeypatch):
+    monkeypatch.setenv("LESIONLAB_CACHE", str(tmp_path))
+    for part in ("pixels", "search", "downloads", "mine"):
+        (cache_folder(part) / "file").write_bytes(bytes(100))
+    assert lesionlab.cache().sizes == {"pixels": 100, "search": 100, "downloads": 100}
+    assert lesionlab.cache(clear=True).freed == 200
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["downloads", "mine"]
