@@ -14,6 +14,7 @@ from lesionlab.images.sources import Source
 from lesionlab.report.gallery import write_gallery
 
 CLASSES = ["mel", "nv"]
+MALIGNANCY = {"mel": True, "nv": False, "malignant": True, "benign": False}
 
 
 @pytest.fixture
@@ -26,7 +27,9 @@ def photograph(tmp_path):
 
 def page_of(photograph, labels, melanoma, recipe=None, augmented=None):
     """The gallery of images named image0, image1…, which are all one file. They are referred from 0.3."""
-    outcomes = outcomes_of(labels, np.column_stack([melanoma, 1 - np.array(melanoma)]), classes=CLASSES)
+    outcomes = outcomes_of(
+        labels, np.column_stack([melanoma, 1 - np.array(melanoma)]), classes=CLASSES, malignancy=MALIGNANCY
+    )
     findings = replace(findings_of(card_of(CLASSES, recipe={"size": 32} | (recipe or {})), each=2), outcomes=outcomes)
     dataset = Dataset(outcomes.rows.assign(file=Source("photograph.jpg", photograph)), outcomes.malignancy)
     write_gallery(photograph.with_name("gallery.html"), findings, dataset, augmented)

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from findings import Page
 
 from lesionlab.report.search_report import write_search_report
@@ -22,6 +23,7 @@ def test_the_best_complete_trial_is_first_and_failed_trials_keep_their_rows(tmp_
     assert "<b>$x^$ adam sgd" in page.figures[0]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_each_kind_of_setting_gets_a_fitting_axis(tmp_path):
     rates, zooms = np.geomspace(1e-4, 0.1, 8), [[0.5, 1], [0.8, 1]] * 4
     page = page_of(tmp_path, ["complete"] * 8, range(8), learning_rate=rates, zoom=zooms, flips=[True, False] * 4)

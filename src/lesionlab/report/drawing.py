@@ -59,9 +59,9 @@ def panels(count: int, columns: int, width: float, height: float) -> tuple[Figur
 
 
 def short(label: object, most: int = 28) -> str:
-    """A user's label, cut to fit a figure and free of the control characters that SVG forbids."""
+    """A user's label, cut in the middle to fit a figure, and free of the control characters that SVG forbids."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def wrapped(label: object, width: int) -> str:

@@ -51,7 +51,7 @@ def _stages(samples: pd.DataFrame, preparation: Preparation) -> Iterator[dict[st
         resized = prepare(image, Preparation(preparation.size))
         filtered = prepare(image, Preparation(preparation.size, bilateral=True))
         segmented = prepare(image, replace(preparation, segment=True))
-        pictures = {"original": image, "resized": resized, "filtered": filtered, "segmented": segmented}
+        pictures = {"original": np.asarray(image), "resized": resized, "filtered": filtered, "segmented": segmented}
         measured = {"image": name, "mse": mse(resized, filtered), "psnr": psnr(resized, filtered)}
         yield measured | {stage: address(picture, _FINE) for stage, picture in pictures.items()}
 

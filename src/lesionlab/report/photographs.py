@@ -15,9 +15,9 @@ from lesionlab.parallel import in_parallel
 _SIDE = 256
 
 
-def address(picture: Image.Image | np.ndarray, quality: int = 80) -> str:
+def address(pixels: np.ndarray, quality: int = 80) -> str:
     """A small JPEG of the pixels alone, with none of the file's metadata."""
-    image = Image.fromarray(np.asarray(picture))
+    image = Image.fromarray(pixels)
     image.thumbnail((_SIDE, _SIDE))
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=quality)
@@ -31,6 +31,6 @@ def thumbnails(files: Iterable[Source]) -> list[str | None]:
 
 def _thumbnail(file: Source) -> str | None:
     try:
-        return address(decode(file.read(), _SIDE))
+        return address(np.asarray(decode(file.read(), _SIDE)))
     except UnreadableImageError:
         return None

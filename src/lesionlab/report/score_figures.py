@@ -25,7 +25,7 @@ def class_rocs(curves: Mapping[str, Curve], scores: Scores) -> Figure:
         shown = codes[number * each : (number + 1) * each]
         lines = [panel.plot(*curves[code], color=colour)[0] for code, colour in zip(shown, COLOURS, strict=False)]
         areas = {code: area.value for code in shown if (area := scores.per_class[code].auc)}
-        panel.legend(lines, [f"{short(code, 20)}: AUC {areas[code]:.3f}" for code in shown], loc="lower right")
+        panel.legend(lines, [f"{short(code, 24)}: AUC {areas[code]:.3f}" for code in shown], loc="lower right")
     return figure
 
 

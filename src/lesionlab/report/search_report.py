@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ def _effects(ranked: pd.DataFrame, settings: Sequence[str], score: str) -> Figur
         panel.plot(places[~complete], values[~complete], "o", color=GREY, fillstyle="none", label="Stopped or failed")
         panel.plot(places[best], values[best], "*", color=RED, markersize=13, label="Best")
         # A trial with no score still shows, on the axis, since where trials fail is an effect too.
-        on_axis = {"transform": panel.get_xaxis_transform(), "clip_on": False}
+        on_axis: dict[str, Any] = {"transform": panel.get_xaxis_transform(), "clip_on": False, "in_layout": False}
         panel.plot(places[~scored], np.zeros((~scored).sum()), "x", color=RED, label="No score", **on_axis)
         panel.set(xlabel=name, ylabel=_SCORES[score])
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=min(4, 2 * len(axes)))

@@ -36,11 +36,12 @@ def cautions(findings: Findings) -> Iterator[str]:
         everything = len(thresholds.scarce) == len(findings.card.classes)
         which = "every class" if everything else listed(map(findings.name, thresholds.scarce)).lower()
         scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
+    folds_would_help = bool(scarcity) or findings.split is not None  # `evaluate` tests on every image already
     headline = scores.balanced_accuracy or scores.referral.sensitivity
     if headline and headline.high - headline.low > _WIDE:
         scarcity.append("With so few test lesions, the intervals are wide.")
     if scarcity:
-        if not (findings.folds or findings.paper):
+        if folds_would_help and not (findings.folds or findings.paper):
             scarcity.append("Training with --folds 5 tests on every image, which narrows the intervals.")
         yield " ".join(["Data was scarce.", *scarcity])
 
@@ -61,14 +62,14 @@ def _tested(findings: Findings) -> str:
     if scores.excluded:
         left_out = counted(scores.excluded, "image")
         return f"The model was tested on {images}, leaving out {left_out} of lesions or patients that it had seen."
-    return f"The model was tested on {images}. None of them is a copy of an image that it has on record as seen."
+    return f"The model was tested on {images}; none is a copy of an image that it learnt from."
 
 
 def _diagnoses(findings: Findings) -> Iterator[str]:
     scores = findings.scores
     found = {code: each.sensitivity.value for code, each in scores.per_class.items() if each.sensitivity}
     if not scores.balanced_accuracy:
-        yield "None of their labels is a class of the model, so its diagnoses cannot be scored."
+        yield "The model has no class for any of their labels, so its diagnoses cannot be scored."
         return
     present = f"the {len(found)} diagnoses equally" if len(found) > 1 else "the only diagnosis present"
     yield (
@@ -116,5 +117,10 @@ def _claim(findings: Findings, paper: Paper) -> Iterator[str]:
         f"That test does not show how new patients would fare: {percent(paper.copied_share, 0)} of its images "
         "have a copy, or another photograph of the same lesion, in training."
     )
-    if findings.scores.accuracy:
-        yield f"On unseen lesions the accuracy is {_with_interval(findings.scores.accuracy)}."
+    leaky, unseen = paper.protocol.balanced_accuracy, findings.scores.balanced_accuracy
+    if findings.scores.accuracy and leaky and unseen:
+        yield (
+            f"On unseen lesions the accuracy is {percent(findings.scores.accuracy.value, 0)}. The two tests may differ "
+            f"in their mix of classes, so balanced accuracy compares them more fairly: {percent(leaky.value, 0)} on "
+            f"the leaky one, and {percent(unseen.value, 0)} on unseen lesions."
+        )

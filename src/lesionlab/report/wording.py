@@ -11,12 +11,12 @@ def percent(share: float | None, digits: int = 1) -> str:
     """`0.8123` as `81.2%`. Rounding never turns "nearly all" into 100%, or "a few" into 0%."""
     if share is None or pd.isna(share):
         return ABSENT
-    step = 10.0**-digits
-    if 0 < share * 100 <= step / 2:
+    step, rounded = 10.0**-digits, round(share * 100, digits)
+    if rounded == 0 and share > 0:
         return f"<{step:.{digits}f}%"
-    if 0 < (1 - share) * 100 <= step / 2:
+    if rounded == 100 and share < 1:
         return f">{100 - step:.{digits}f}%"
-    return f"{share:.{digits}%}"
+    return f"{rounded:.{digits}f}%"
 
 
 def decimal(number: float | None, digits: int = 3) -> str:
