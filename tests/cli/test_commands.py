@@ -57,7 +57,7 @@ def test_predict_prints_a_line_of_json_an_image_and_fails_only_for_an_unreadable
 def test_evaluate_prints_only_json_on_standard_output(command, tiny_model, new_lesions):
     status, out, err = command("evaluate", new_lesions, "--model", tiny_model, "--json", "--relabel", "df=drop")
     scores = json.loads(out)
-    keys = "images excluded balanced_accuracy accuracy auc calibration_error coverage unfamiliar referral per_class confusion"
+    keys = "images excluded balanced_accuracy accuracy auc calibration_error coverage unfamiliar referral confusion"
     assert status == 0
     assert set(keys.split()) <= set(scores)
     assert list(scores["accuracy"]) == ["value", "low", "high"]

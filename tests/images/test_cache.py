@@ -36,7 +36,7 @@ def test_a_changed_image_is_never_served_from_the_cache(tmp_path):
 def test_an_image_that_changes_during_a_run_stops_it(tmp_path):
     files, digests = flat_images(tmp_path, 13)
     flat_images(tmp_path, 14)
-    with pytest.raises(LesionlabError, match=r"0\.png: it changed"):
+    with pytest.raises(LesionlabError, match=r"0\.png: The file changed"):
         cached_pixels(files, digests, Preparation(16))
 
 

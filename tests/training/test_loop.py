@@ -69,7 +69,7 @@ def test_answering_one_class_is_a_failure():
 
 def test_running_out_of_memory_names_the_batch_size(sides_for, monkeypatch):
     def step(*_):
-        raise torch.OutOfMemoryError
+        torch.empty(2**55)
 
     monkeypatch.setattr(Learner, "step", step)
     recipe = load_recipe("dcnn", SMALL_DCNN)

@@ -81,6 +81,12 @@ def test_a_different_run_never_overwrites_a_folder(copied_run, lesions, new_lesi
     assert plan(lesions, tiny_recipe, {"epochs": 3}).name == "tiny-2"
 
 
+def test_a_run_that_never_began_gives_up_its_folder(lesions, tiny_recipe, tmp_path, plan):
+    for epochs in (2, 3):
+        folder = plan(lesions, tiny_recipe, {"epochs": epochs}, out=tmp_path / "run")
+    assert json.loads((folder / "run.json").read_text())["recipe"]["epochs"] == 3
+
+
 def test_input_is_never_written_to(lesions, tiny_recipe):
     with pytest.raises(UsageError, match="never written to"):
         lesionlab.train(lesions, tiny_recipe, out=lesions / "run")

@@ -44,7 +44,7 @@ class Pixels:
         with self.path.open("rb") as stream:
             for image, slot in zip(images, slots, strict=True):
                 stream.seek(int(slot) * image.nbytes)
-                stream.readinto(image)
+                stream.readinto(image.data)
         return images
 
 
@@ -60,7 +60,7 @@ def cached_pixels(files: Sequence[Source], digests: Sequence[str], preparation: 
         try:
             data = file.read()
             if not hashlib.sha256(data).hexdigest().startswith(digest):
-                raise UnreadableImageError("it changed during the run")
+                raise UnreadableImageError("The file changed during the run. Start again.")
             return prepare(decode_for(data, preparation), preparation).tobytes()
         except UnreadableImageError as error:
             raise LesionlabError(f"{file.name}: {error}") from error

@@ -9,6 +9,7 @@ from lesionlab.model.card import Card
 
 _SIDE = 64
 _OCCLUSION_GRID = 7
+_COARSEST_MAPS = 4
 _COLD, _HOT = np.array([0, 90, 255]), np.array([255, 240, 0])
 
 
@@ -19,8 +20,11 @@ def heatmap(
     card: Card,
     run: Callable[[np.ndarray], dict[str, np.ndarray]],
 ) -> np.ndarray:
-    """Heat from 0 to 1 over the whole image, (64, 64): from the graph's (K, h, w) `maps`, or else by occlusion."""
-    if maps is None:
+    """Heat from 0 to 1 over the whole image, (64, 64): from the graph's (K, h, w) `maps`.
+
+    Where there are none, or they are too coarse to point at anything, it comes from occlusion.
+    """
+    if maps is None or min(maps.shape[1:]) < _COARSEST_MAPS:
         evidence, margin = _occlusion(pixels, diagnosis, run), 0
     else:
         evidence, margin = maps[diagnosis] - maps.mean(axis=0), round(_SIDE * (1 - card.crop) / 2)

@@ -25,11 +25,9 @@ class Prediction:
     refer: bool | None = None
     heatmap: np.ndarray | None = field(default=None, repr=False, compare=False)  # 2-D, 0–1, over the whole image
 
-    def withheld(self) -> "Prediction":
+    def withheld(self, notice: str) -> "Prediction":
         """The prediction as a user gets it: without its answer, if the image is unfamiliar."""
-        if self.status != "unfamiliar" or self.diagnosis is None:
-            return self
-        return Prediction(self.image, self.status, f"{UNFAMILIAR} {self.message}")
+        return Prediction(self.image, self.status, f"{UNFAMILIAR} {notice}") if self.status == "unfamiliar" else self
 
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "heatmap"}
@@ -46,14 +44,12 @@ def csv_header(classes: Sequence[str]) -> list[str]:
     return [*answer, *(f"p_{code}" for code in classes), "message"]
 
 
-def predictions(
-    images: Sequence[str], answers: Answers, notice: str = "", *, withhold: bool = True
-) -> Iterator[Prediction]:
-    """A prediction for each image. Scoring keeps the answers that are otherwise withheld from unfamiliar images."""
+def predictions(images: Sequence[str], answers: Answers, notice: str) -> Iterator[Prediction]:
+    """A prediction for each image. An unfamiliar one still has its answer, which scoring needs."""
     for row, image in enumerate(images):
         unfamiliar = answers.unfamiliar[row]
         ranked = np.argsort(-answers.probabilities[row], kind="stable")
-        prediction = Prediction(
+        yield Prediction(
             image,
             "unfamiliar" if unfamiliar else "ok",
             notice,
@@ -63,4 +59,3 @@ def predictions(
             malignant=None if answers.malignant is None else round(float(answers.malignant[row]), 6),
             refer=None if answers.refer is None else bool(answers.refer[row] or unfamiliar),
         )
-        yield prediction.withheld() if withhold else prediction

@@ -83,15 +83,15 @@ class Model:
             try:
                 pixels[place] = self._pixels(image)
             except UnreadableImageError as error:
-                results[place] = Prediction(name, "unreadable", str(error))
+                results[place] = Prediction(name, "unreadable", f"{error} {self.card.notice}")
         if pixels:
             outputs = self.run(np.stack(list(pixels.values())))
             answers = decide(self.card, outputs["probabilities"], outputs["strangeness"], mix)
             meaning = self.card.meaning if mix is None else "Probabilities are re-weighted for the prevalence given."
-            made = predictions(
-                [group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}", withhold=withhold
-            )
+            made = predictions([group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}")
             for row, (place, prediction) in enumerate(zip(pixels, made, strict=True)):
+                if withhold:
+                    prediction = prediction.withheld(self.card.notice)
                 if heatmaps and prediction.diagnosis:
                     maps = outputs["maps"][row] if "maps" in outputs else None
                     index = self.card.classes.index(prediction.diagnosis)

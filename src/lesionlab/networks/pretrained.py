@@ -21,7 +21,7 @@ class Backbone(nn.Module):
 
     def __init__(self, recipe: Recipe, load_weights: bool) -> None:
         super().__init__()
-        self.timm: Any = _create(recipe, load_weights)
+        self.timm = _create(recipe, load_weights)
         self.dropout = nn.Dropout(recipe.dropout)
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(self.timm.pretrained_cfg[key]).view(1, 3, 1, 1), persistent=False)
@@ -58,7 +58,7 @@ class Backbone(nn.Module):
         return lost * height * width
 
 
-def _create(recipe: Recipe, load_weights: bool) -> nn.Module:
+def _create(recipe: Recipe, load_weights: bool) -> Any:
     name = recipe.network
     if not timm.is_model(name):
         near = difflib.get_close_matches(name.split(".")[0], timm.list_models(), n=5)

@@ -117,7 +117,7 @@ def _cells(outcomes: Outcomes, notice: str) -> Iterator[list[object]]:
     answers, rows = outcomes.answers, outcomes.rows
     spelling = {flag: text for text, flag in _FLAGS.items()}
     truths = zip(rows["label"].tolist(), rows["group"].tolist(), rows["digest"].tolist(), strict=True)
-    answered = predictions(rows["image"].tolist(), answers, notice, withhold=False)
+    answered = predictions(rows["image"].tolist(), answers, notice)
     for row, (prediction, (label, group, digest)) in enumerate(zip(answered, truths, strict=True)):
         # Rounding would make ties, and the file would then give another AUC than the run did.
         unrounded = replace(

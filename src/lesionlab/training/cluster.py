@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,5 +55,5 @@ def from_leader(message: bytes = b"") -> bytes:
 
 
 @cache
-def _messages() -> distributed.ProcessGroup:
+def _messages() -> Any:
     return distributed.new_group(backend="gloo", timeout=_PATIENCE)

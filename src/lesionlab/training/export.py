@@ -6,6 +6,7 @@ import io
 import logging
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnx
@@ -123,7 +124,7 @@ def _to_onnx(module: Body, recipe: Recipe) -> onnx.ModelProto:
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             program = torch.onnx.export(
-                module.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+                module.to(memory_format=torch.contiguous_format),
                 (example,),
                 input_names=[INPUT],
                 output_names=names,
@@ -137,7 +138,8 @@ def _to_onnx(module: Body, recipe: Recipe) -> onnx.ModelProto:
     body = program.model_proto
     # The exporter's notes hold the paths of source files.
     graph = body.graph
-    for part in (body, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    parts: list[Any] = [body, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
         part.ClearField("doc_string")
     return body

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, 
 
 History = list[dict[str, float]]
 
+_OUT_OF_MEMORY = re.compile("out of memory|allocate memory")
 _RECORDED = ("log_loss", "balanced_accuracy", "accuracy", "auc")
 
 
@@ -63,7 +65,9 @@ def fit(
     for epoch in range(len(state.history), recipe.epochs):
         try:
             row = _train_epoch(learner, feed, train.labels, expected, epoch)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not _OUT_OF_MEMORY.search(str(error)):  # only CUDA has a class for it
+                raise
             raise LesionlabError(
                 f"Out of memory on {hardware}. Pass --set batch_size={max(2, recipe.batch_size // 2)}, "
                 "or a smaller size."

@@ -24,7 +24,7 @@ def matched(
     chosen = pd.Series(True, rows.index) if chosen is None else chosen
     remarks = []
     for label, count in sorted(rows["label"][chosen].value_counts().items()):
-        match = match_class((relabel or {}).get(label) or label, classes)
+        match = match_class(label, classes) or match_class((relabel or {}).get(label) or label, classes)
         if match is None and label not in ("benign", "malignant"):
             use = "are not scored" if dataset.malignancy.get(label) is None else "count toward referral only"
             remarks.append(f'The model lacks the class "{label}": its {count:,} images {use}.')

@@ -91,7 +91,7 @@ def finish(
 
     seen = split.rows["fingerprint"][~split.rows["side"].isin(["test", LEFT_OUT])]
     fingerprints = {base64.b64encode(fingerprint).decode() for fingerprint in seen}
-    licences = dict.fromkeys(filter(None, (first and first.licence, split.licence)))
+    licences = dict.fromkeys(filter(None, (first.licence if first else None, split.licence)))
     card = Card(
         classes=classes,
         names={code: name_of(code) for code in classes},

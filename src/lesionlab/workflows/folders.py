@@ -23,6 +23,7 @@ Identity = dict[str, Any]
 
 _RECORD = "run.json"
 _LOCK = ".lock"
+_PLAN = {_RECORD, "recipe.toml", "split.csv"}
 
 
 def identify(command: str, dataset: Dataset | None = None, recipe: Recipe | None = None, **more: object) -> Identity:
@@ -67,7 +68,7 @@ def claimed(out: Place | None, name: str, identity: Identity, *, alone: bool = T
         raise LesionlabError(f"Cannot write to {folder}: {error.strerror}. Pass another --out.") from error
     try:
         _refuse_other(folder, identity)
-        if stored_identity(folder) is None:
+        if stored_identity(folder) != identity:
             write_text(folder / _RECORD, json.dumps({"format": RUN_FORMAT, **identity}, indent=2))
         if alone:
             for left_by_a_kill in folder.glob(".*.partial*"):
@@ -92,8 +93,13 @@ def _refuse_other(folder: Path, identity: Identity) -> None:
     if stored is None:
         if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
             raise UsageError(f"{folder} already holds other files. Pass an --out that is new or empty.")
-    elif stored != identity:
+    elif stored != identity and not _never_began(folder):
         raise UsageError(f"{folder} holds a different run: {_changes(stored, identity)}. Pass another --out.")
+
+
+def _never_began(folder: Path) -> bool:
+    """A run that failed before its first epoch holds nothing to lose, and its error asks for other settings."""
+    return {path.name for path in folder.glob("[!.]*")} == _PLAN
 
 
 def _changes(stored: Identity, identity: Identity) -> str:

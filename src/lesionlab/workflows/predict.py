@@ -49,7 +49,7 @@ def predict(
 
     def kept() -> Iterator[Prediction]:
         for prediction in stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence):
-            answers.append(prediction.withheld())
+            answers.append(prediction.withheld(classifier.card.notice))
             yield prediction
 
     if out is None:

@@ -58,8 +58,8 @@ class Reproduction:
             lines.append((name, shown(scores.accuracy), shown(scores.balanced_accuracy)))
         table = "\n".join(f"{name:<26}{accuracy:<26}{balanced}".rstrip() for name, accuracy, balanced in lines)
         return (
-            f"{_NAMES[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test images "
-            f"have a copy or another photograph in training.\nReport: {self.folder / 'report.html'}"
+            f"{_NAMES[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test "
+            f"images have a copy or another photograph in training.\nReport: {self.folder / 'report.html'}"
         )
 
     def _repr_html_(self) -> str:

@@ -1,0 +1,48 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lesionlab
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
+
+
+def test_the_app_example_gives_the_answers_of_predict(tiny_model, new_lesions, tmp_path, monkeypatch):
+    shutil.copy(tiny_model, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    app = {}
+    exec(example("app.md", "python"), app)
+    for answer in lesionlab.predict(
+        [*sorted((new_lesions / "images").iterdir())[::5], ROOT / "docs/report.png"], tiny_model
+    ):
+        own = app["classify"](answer.image)
+        assert (own["status"], own["refer"], own["candidates"]) == (answer.status, answer.refer, answer.candidates)
+        assert own["probabilities"] == pytest.approx(answer.probabilities, abs=1e-5)
+
+
+def test_the_example_recipe_loads(tmp_path):
+    (tmp_path / "mine.toml").write_text(example("recipes.md", "toml"))
+    assert list(lesionlab.load_recipe(tmp_path / "mine.toml").search) == ["learning_rate", "layer_decay"]
+
+
+def test_every_public_name_exists_and_each_function_is_in_the_manual():
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    functions = [name for name in lesionlab.__all__ if callable(getattr(lesionlab, name)) and name.islower()]
+    assert [name for name in functions if f"`{name}(" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert section in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
