@@ -75,7 +75,7 @@ def main() -> None:
         found, plain = probabilities(form), grey if name.startswith("grey") else colour
         same, gaps = (found.argmax(axis=1) == plain.argmax(axis=1)).sum(), np.abs(found - plain).max(axis=1)
         print(
-            f"{name:<20} same diagnosis {same} of {len(images)}; gap median {np.median(gaps):.3f}, most {gaps.max():.3f}"
+            f"{name:<20} same class {same} of {len(images)}; gap median {np.median(gaps):.3f}, most {gaps.max():.3f}"
         )
 
 

@@ -6,6 +6,7 @@ from safetensors.torch import load_file, save_file
 
 from lesionlab import LesionlabError, UsageError, load_recipe
 from lesionlab.networks.classifier import build_network, layer_table
+from lesionlab.training.export import Body
 
 
 def build(network, **settings):
@@ -18,6 +19,8 @@ def test_a_backbone_gives_features_for_each_place(name):
     images = torch.rand(2, 3, 64, 64)
     places = network.body.places(network.body.positions(images))
     assert network(images).shape == (2, 3)
+    texture = Body(network, load_recipe("quick", {"size": 64}))(torch.zeros(2, 72, 72, 3, dtype=torch.uint8))[1]
+    assert texture.shape[1] > 16
     assert places.shape[0] == 2
     assert places.shape[1] == places.shape[2] > 1
     assert places.shape[3] == network.head.in_features

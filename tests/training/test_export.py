@@ -34,7 +34,7 @@ def test_a_transformer_exports_and_quantises(sides_for):
     sample = sides_for(recipe)[1].pixels
     full = export(network, recipe, sample)
     small = quantise(full.body, sample)
-    assert [output.name for output in small.graph.output] == ["features", "sharpness", "places"]
+    assert [output.name for output in small.graph.output] == ["features", "texture", "sharpness", "places"]
     assert "MatMulInteger" in {node.op_type for node in small.graph.node}
     assert error_of(embedder(small)(sample), full.embedding) < 0.1
 
@@ -51,7 +51,7 @@ def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_f
 @pytest.mark.parametrize(("changed", "kept"), [(2, True), (3, False)])
 def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatch):
     def embedding(changed):
-        return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], np.ones(100))
+        return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], None, None)
 
     monkeypatch.setattr(exporting, "quantise", lambda body, sample: "int8")
     monkeypatch.setattr(exporting, "embedder", lambda body: lambda sample: embedding(changed))

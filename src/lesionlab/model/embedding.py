@@ -7,7 +7,7 @@ import onnx
 
 from lesionlab.console import track
 from lesionlab.images.cache import Pixels
-from lesionlab.model.graph import Embedding
+from lesionlab.model.graph import BODY_OUTPUTS, Embedding
 from lesionlab.model.runtime import INPUT, batch_size, open_session
 from lesionlab.parallel import cores, in_parallel
 
@@ -21,10 +21,10 @@ def embedder(body: onnx.ModelProto) -> Embed:
 
     def embed(pixels: Pixels) -> Embedding:
         def run(start: int) -> list[np.ndarray]:
-            return session.run(["features", "sharpness"], {INPUT: pixels.read(slice(start, start + size))})
+            return session.run(BODY_OUTPUTS[:3], {INPUT: pixels.read(slice(start, start + size))})
 
         starts = range(0, len(pixels), size)
         done = track(in_parallel(run, starts, ahead=2 * cores()), "Running the model", len(starts))
-        return Embedding(*map(np.concatenate, zip(*done, strict=True)))
+        return Embedding.joined(done)
 
     return embed

@@ -1,9 +1,10 @@
 """The graph's last steps, which turn a network's features into calibrated outputs.
 
-A *body* is an exported network: it takes `images` and gives `features` (N, F), `sharpness` (N) and, where the
-network pools, `places` (N, h, w, F): what each position adds to the features. A *tail* is the rest of a model.
+A *body* is an exported network: it takes `images` and gives an `Embedding`'s arrays and, where the network pools,
+`places` (N, h, w, F): what each position adds to the features. A *tail* is the rest of a model.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from lesionlab.model.card import CARD_KEY, Card
 from lesionlab.model.runtime import open_session
 
 OPSET = 20
-BODY_OUTPUTS = ("features", "sharpness", "places")
+BODY_OUTPUTS = ("features", "texture", "sharpness", "places")
 
 _TAIL = "tail_"
 _OUTPUTS = ("probabilities", "strangeness", "features", "maps")
@@ -27,11 +28,17 @@ _OUTPUTS = ("probabilities", "strangeness", "features", "maps")
 class Embedding:
     """What a body gives for N images."""
 
-    features: np.ndarray  # (N, F)
+    features: np.ndarray  # (N, F), the input of the last layer
+    texture: np.ndarray  # (N, T), a middle layer's mean, which still tells skin from what is not
     sharpness: np.ndarray  # (N,)
 
     def take(self, chosen: np.ndarray) -> "Embedding":
-        return Embedding(self.features[chosen], self.sharpness[chosen])
+        return Embedding(*(array[chosen] for array in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Iterable[np.ndarray]]) -> "Embedding":
+        """From batches of the three arrays."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -45,12 +52,11 @@ class LastLayer:
 
 @dataclass(frozen=True)
 class Familiarity:
-    """Strangeness is the larger of `blur / sharpness` and a distance of the unit-length features z from `centre`:
-    `|z − centre|² × spread − |(z − centre) @ axes|²`. Above 1, an image is unfamiliar."""
+    """Strangeness is the larger of `blur / sharpness` and `|z|² − |z @ axes|²`, for z = (texture − centre) × scale."""
 
-    centre: np.ndarray  # (F,)
-    axes: np.ndarray  # (F, A)
-    spread: float
+    centre: np.ndarray  # (T,)
+    scale: np.ndarray  # (T,)
+    axes: np.ndarray  # (T, A)
     blur: float
 
 
@@ -59,18 +65,15 @@ def make_tail(layer: LastLayer, familiarity: Familiarity) -> onnx.ModelProto:
     width, classes = layer.weights.shape
     tail = onnx.parser.parse_model(f"""
         <ir_version: 10, opset_import: ["" : {OPSET}]>
-        tail (float[N, {width}] features, float[N] sharpness, float[N, H, W, {width}] places)
+        tail (float[N, {width}] features, float[N, T] texture, float[N] sharpness, float[N, H, W, {width}] places)
             => (float[N, {classes}] probabilities, float[N] strangeness, float[N, {classes}, H, W] maps) {{
             tail_logits = Gemm(features, tail_weights, tail_bias)
             probabilities = Softmax<axis = 1>(tail_logits)
 
             tail_across = Constant<value_ints = [1]>()
-            tail_length = ReduceL2(features, tail_across)
-            tail_divisor = Max(tail_length, tail_tiny)
-            tail_unit = Div(features, tail_divisor)
-            tail_offset = Sub(tail_unit, tail_centre)
-            tail_square = ReduceSumSquare<keepdims = 0>(tail_offset, tail_across)
-            tail_whole = Mul(tail_square, tail_spread)
+            tail_centred = Sub(texture, tail_centre)
+            tail_offset = Mul(tail_centred, tail_scale)
+            tail_whole = ReduceSumSquare<keepdims = 0>(tail_offset, tail_across)
             tail_along = MatMul(tail_offset, tail_axes)
             tail_usual = ReduceSumSquare<keepdims = 0>(tail_along, tail_across)
             tail_distance = Sub(tail_whole, tail_usual)

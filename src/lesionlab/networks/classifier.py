@@ -12,12 +12,18 @@ from lesionlab.networks.layers import glorot
 from lesionlab.networks.pretrained import Backbone
 from lesionlab.recipes.schema import Recipe
 
-_PAPERS = {"dcnn": (dcnn.dcnn_body, dcnn.FEATURES), "lcnet": (lcnet.lcnet_body, lcnet.FEATURES)}
+_PAPERS = {
+    "dcnn": (dcnn.dcnn_body, dcnn.FEATURES, "norm_2"),
+    "lcnet": (lcnet.lcnet_body, lcnet.FEATURES, "inception_d"),
+}
 
 
 class Classifier(nn.Module):
-    def __init__(self, body: nn.Module, features: int, classes: int) -> None:
+    """`middle` names the body's layer, about three quarters of the way in, that gives an image's texture."""
+
+    def __init__(self, body: nn.Module, features: int, middle: str, classes: int) -> None:
         super().__init__()
+        self.middle = middle
         self.body = body
         self.head = nn.Linear(features, classes)
 
@@ -31,17 +37,17 @@ def build_network(recipe: Recipe, classes: int, *, load_weights: bool = True) ->
     if recipe.network in _PAPERS:
         if recipe.weights not in ("pretrained", "none"):
             raise UsageError(f"The {recipe.network} network starts from random weights. Pass --set weights=none.")
-        make_body, features = _PAPERS[recipe.network]
-        network = Classifier(make_body(recipe.size, recipe.dropout), features, classes)
+        make_body, features, middle = _PAPERS[recipe.network]
+        network = Classifier(make_body(recipe.size, recipe.dropout), features, middle, classes)
         glorot(network)
     else:
         body = Backbone(recipe, load_weights)
         try:
             with torch.no_grad():
-                features = body.eval()(torch.zeros(1, 3, recipe.size, recipe.size)).shape[1]
+                features, middle = body.eval().probe(torch.zeros(1, 3, recipe.size, recipe.size))
         except (RuntimeError, AssertionError) as error:
             raise UsageError(f"{recipe.network} cannot take size {recipe.size}: {error}") from error
-        network = Classifier(body, features, classes)
+        network = Classifier(body, features, middle, classes)
         # A head at zero leaves pretrained features alone until it has something to say.
         nn.init.zeros_(network.head.weight)
         nn.init.zeros_(network.head.bias)

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,32 @@ class Backbone(nn.Module):
     def pool(self, positions: Tensor) -> Tensor:
         return self.timm.forward_head(positions, pre_logits=True)
 
+    def probe(self, images: Tensor) -> tuple[int, str]:
+        """The number of features, and the name of a layer that runs about three quarters of the way in."""
+        stages = [stage["module"] for stage in getattr(self.timm, "feature_info", [])]
+        layers = {layer: name for name, layer in self.timm.named_modules() if not stages or name in stages}
+        ran: list[str] = []
+
+        def note(layer: nn.Module, _inputs: object, output: object) -> None:
+            if isinstance(output, Tensor) and output.ndim > 2:
+                ran.append(layers[layer])
+
+        with ExitStack() as hooks:
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_hook(note))
+            features = self(images).shape[1]
+        return features, f"timm.{ran[round(0.75 * len(ran)) - 1]}"
+
+    def grid(self, output: Tensor) -> Tensor:
+        """A layer's output as (N, h, w, C), without class tokens."""
+        if output.ndim == 3:
+            tokens = output[:, self._prefix :]
+            return tokens.unflatten(1, (int(tokens.shape[1] ** 0.5), -1))
+        return output if self._channels_last else output.permute(0, 2, 3, 1)
+
     def places(self, positions: Tensor) -> Tensor:
         """(N, h, w, F): how much the features lose when each position is left out of the mean."""
-        if positions.ndim == 3:
-            grid = positions[:, self._prefix :]
-            grid = grid.unflatten(1, (int(grid.shape[1] ** 0.5), -1))
-        else:
-            grid = positions if self._channels_last else positions.permute(0, 2, 3, 1)
+        grid = self.grid(positions)
         _, height, width, channels = grid.shape
         mean = grid.mean(dim=(1, 2), keepdim=True)
         without = mean + (mean - grid) / max(height * width - 1, 1)

@@ -38,6 +38,7 @@ class Body(nn.Module):
     def __init__(self, network: Classifier, recipe: Recipe) -> None:
         super().__init__()
         self.body, self.size, self.views = network.body, recipe.size, recipe.views
+        self.middle = network.middle
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         pixels = middle(images, self.size)
@@ -45,14 +46,19 @@ class Body(nn.Module):
         if self.views == 8:
             views += [view.transpose(2, 3) for view in views]
         seen = torch.cat(views)
-        places = []
-        if isinstance(self.body, Backbone):
-            positions = self.body.positions(seen)
-            features = self.body.pool(positions)
-            places.append(self.body.places(positions.unflatten(0, (self.views, -1))[0]))
-        else:
-            features = self.body(seen)
-        return features.unflatten(0, (self.views, -1)).mean(dim=0), _sharpness(pixels), *places
+        places, middles = [], []
+        with self.body.get_submodule(self.middle).register_forward_hook(
+            lambda _layer, _inputs, output: middles.append(output)
+        ):
+            if isinstance(self.body, Backbone):
+                positions = self.body.positions(seen)
+                features = self.body.pool(positions)
+                places.append(self.body.places(positions.unflatten(0, (self.views, -1))[0]))
+            else:
+                features = self.body(seen)
+        texture = (self.body.grid(middles[0]) if places else middles[0].movedim(1, 3)).mean(dim=(1, 2))
+        features, texture = (each.unflatten(0, (self.views, -1)).mean(dim=0) for each in (features, texture))
+        return features, texture, _sharpness(pixels), *places
 
 
 @dataclass(frozen=True)
@@ -80,8 +86,8 @@ def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
         starts = range(0, len(pixels), size)
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             batches = (torch.from_numpy(pixels.read(slice(start, start + size))).to(device) for start in starts)
-            outputs = [module(batch)[:2] for batch in track(batches, "Running the model", len(starts))]
-        return Embedding(*(torch.cat(output).cpu().numpy() for output in zip(*outputs, strict=True)))
+            outputs = (module(batch)[:3] for batch in track(batches, "Running the model", len(starts)))
+            return Embedding.joined([tensor.cpu().numpy() for tensor in output] for output in outputs)
 
     few = sample.take(slice(_CHECKED_IMAGES))
     exported, original = (layer.logits(embed(few).features) for embed in (in_onnx, in_pytorch))
@@ -118,7 +124,7 @@ def _sharpness(pixels: Tensor) -> Tensor:
 
 def _to_onnx(module: Body, recipe: Recipe) -> onnx.ModelProto:
     example = torch.zeros(2, recipe.input_size, recipe.input_size, 3, dtype=torch.uint8)
-    names = BODY_OUTPUTS if isinstance(module.body, Backbone) else BODY_OUTPUTS[:2]
+    names = BODY_OUTPUTS if isinstance(module.body, Backbone) else BODY_OUTPUTS[:3]
     for logger in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(logger).setLevel(logging.ERROR)
     try:

@@ -73,9 +73,7 @@ def adapt(
         )
         truth = class_indices(both.rows, trained_classes(split))
         layer = fit_last_layer(both.embedding.features, truth, np.asarray(both.rows["side"] == "train"))
-        # The body never learnt from the new images, so the training side shows what is familiar as well as any.
-        new = ~both.rows["group"].isin(dataset.rows["group"][seen]).to_numpy()
-        familiarity = fit_familiarity(both.embedding.take(new), both.rows["group"].to_numpy()[new])
+        familiarity = fit_familiarity(both.embedding, both.rows["group"].to_numpy())
         done = finish(
             folder,
             recipe,

@@ -15,6 +15,7 @@ from lesionlab.datasets.split import PAPER_TEST
 from lesionlab.errors import LesionlabError
 from lesionlab.files import Place, write_csv
 from lesionlab.images.cache import Pixels
+from lesionlab.model.graph import Embedding
 from lesionlab.networks.classifier import layer_table
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
@@ -33,6 +34,7 @@ from lesionlab.workflows.runs import Run, problem_remarks, write_plan
 
 _CHECKPOINT = "checkpoint.safetensors"
 _AUGMENTED_CLASSES = 7
+_FAMILIAR_IMAGES = 600
 
 
 def run_training(
@@ -93,7 +95,12 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     held = Side(split.rows[sides == checked_side], made.embedding)
     refuse_collapse(made.layer.logits(held.embedding.features), recipe)
     test = Side(split.rows[sides == "test"], made.embed(pixels.take((sides == "test").to_numpy())))
-    familiarity = fit_familiarity(held.embedding, held.rows["group"].to_numpy())
+    familiar, groups = held.embedding, held.rows["group"].tolist()
+    if (lacking := _FAMILIAR_IMAGES - len(groups)) > 0:  # a middle layer treats training images much like new ones
+        more = made.embed(train.pixels.take(slice(lacking)))
+        familiar = Embedding.joined(vars(part).values() for part in (familiar, more))
+        groups += split.rows["group"][sides == "train"][:lacking].tolist()
+    familiarity = fit_familiarity(familiar, np.array(groups))
     done = finish(folder, recipe, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
 
     counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
