@@ -1,14 +1,18 @@
-"""Whether each image form gets the answer of its plain PNG; a grey form, that of a grey PNG."""
+"""Whether each image form gets the answer of its plain PNG; a grey or palette form, that of a PNG of its colours."""
 
+import argparse
 from collections.abc import Callable
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
 import pydicom
 from PIL import Image, ImageCms
-from runs import run_and_images, sample
 
+from lesionlab import load_model
+from lesionlab.images.decoding import decode
+from lesionlab.images.sources import find_images
 from lesionlab.model.inputs import Upload
 
 pillow_heif.register_heif_opener()
@@ -57,26 +61,32 @@ FORMS: dict[str, Callable[[Image.Image], bytes]] = {
     "JPEG, quality 95": lambda image: saved(image, "JPEG", quality=95),
     "WebP, quality 95": lambda image: saved(image, "WEBP", quality=95),
     "HEIC, quality 95": lambda image: saved(image, "HEIF", quality=95),
-    "palette of 256": lambda image: saved(image.quantize(256), "PNG"),
+    "palette": lambda image: saved(image.quantize(256), "PNG"),
 }
 
 
 def main() -> None:
-    model, split, options = run_and_images(__doc__)
-    images = sample(split, options)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=Path)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--count", type=int, default=20)
+    options = parser.parse_args()
+    model = load_model(options.run)
+    images = [decode(source.read()) for source in find_images(options.images)[: options.count]]
 
     def probabilities(form: Callable[[Image.Image], bytes]) -> np.ndarray:
         answers = model.stream((Upload("", form(image)) for image in images), withhold=False)
         return np.array([list(answer.probabilities.values()) for answer in answers])
 
     colour = probabilities(lambda image: saved(image, "PNG"))
-    grey = probabilities(lambda image: saved(image.convert("L"), "PNG"))
+    reduced = {
+        "grey": probabilities(lambda image: saved(image.convert("L"), "PNG")),
+        "palette": probabilities(lambda image: saved(image.quantize(256).convert("RGB"), "PNG")),
+    }
     for name, form in FORMS.items():
-        found, plain = probabilities(form), grey if name.startswith("grey") else colour
+        found, plain = probabilities(form), reduced.get(name.split(",")[0], colour)
         same, gaps = (found.argmax(axis=1) == plain.argmax(axis=1)).sum(), np.abs(found - plain).max(axis=1)
-        print(
-            f"{name:<20} same class {same} of {len(images)}; gap median {np.median(gaps):.3f}, most {gaps.max():.3f}"
-        )
+        print(f"{name:<20} same class {same} of {len(images)}; gap median {np.median(gaps):.3f}, most {gaps.max():.3f}")
 
 
 if __name__ == "__main__":

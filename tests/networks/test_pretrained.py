@@ -27,11 +27,11 @@ def test_a_backbone_gives_features_for_each_place(name):
     assert sum(row["parameters"] for row in layer_table(network, 64)) == sum(p.numel() for p in network.parameters())
 
 
-def test_places_are_the_centred_activation_map_under_a_linear_head():
-    body = build("test_resnet").body.eval()
+@pytest.mark.parametrize("name", ["test_resnet", "test_convnext", "test_vit"])
+def test_the_places_average_to_the_images_features(name):
+    body = build(name).body.eval()
     positions = body.positions(torch.rand(1, 3, 64, 64))
-    centred = (positions - positions.mean(dim=(2, 3), keepdim=True)).permute(0, 2, 3, 1)
-    torch.testing.assert_close(body.places(positions), centred * 4 / 3)
+    torch.testing.assert_close(body.places(positions).mean(dim=(1, 2)), body.pool(positions), atol=1e-3, rtol=1e-2)
 
 
 def test_weights_come_from_the_hub():

@@ -23,10 +23,13 @@ def error_of(approximate, exact):
 
 
 def test_eight_views_do_not_care_how_the_image_is_turned_or_mirrored():
-    body = Body(*untrained("test_convnext", views=8))
-    images = torch.randint(256, (2, 36, 36, 3), dtype=torch.uint8)
-    for moved in (images.rot90(1, (1, 2)), images.flip(1)):
-        torch.testing.assert_close(body(moved)[0], body(images)[0])
+    body = Body(*untrained("test_convnext", views=8, size=64))
+    images = torch.randint(256, (2, 72, 72, 3), dtype=torch.uint8)
+    features, *_, places = body(images)
+    for move in (lambda grid: grid.rot90(1, (1, 2)), lambda grid: grid.flip(1)):
+        moved_features, *_, moved_places = body(move(images))
+        torch.testing.assert_close(moved_features, features)
+        torch.testing.assert_close(moved_places, move(places))
 
 
 def test_a_transformer_exports_and_quantises(sides_for):

@@ -28,6 +28,8 @@ class Backbone(nn.Module):
             self.register_buffer(name, torch.tensor(self.timm.pretrained_cfg[key]).view(1, 3, 1, 1), persistent=False)
         self._channels_last = getattr(self.timm, "output_fmt", "NCHW") == "NHWC"
         self._prefix = getattr(self.timm, "num_prefix_tokens", 0)
+        norms = getattr(getattr(self.timm, "head", None), "norm", None), getattr(self.timm, "fc_norm", None)
+        self._normalises = any(isinstance(norm, nn.LayerNorm) for norm in norms)  # after pooling
 
     def forward(self, images: Tensor) -> Tensor:
         return self.dropout(self.pool(self.positions(images)))
@@ -63,19 +65,19 @@ class Backbone(nn.Module):
         return output if self._channels_last else output.permute(0, 2, 3, 1)
 
     def places(self, positions: Tensor) -> Tensor:
-        """(N, h, w, F): how much the features lose when each position is left out of the mean."""
+        """(N, h, w, F): each position's own features. Under a linear head, their mean is the image's."""
         grid = self.grid(positions)
         _, height, width, channels = grid.shape
-        mean = grid.mean(dim=(1, 2), keepdim=True)
-        without = mean + (mean - grid) / max(height * width - 1, 1)
-
-        def features(pooled: Tensor) -> Tensor:
-            if positions.ndim == 3:
-                return self.pool(pooled.reshape(-1, 1, channels).expand(-1, self._prefix + 1, -1))
-            return self.pool(pooled.reshape((-1, 1, 1, channels) if self._channels_last else (-1, channels, 1, 1)))
-
-        lost = features(mean)[:, None, None] - features(without).unflatten(0, (-1, height, width))
-        return lost * height * width
+        if positions.ndim == 3:
+            alone = grid.reshape(-1, 1, channels).expand(-1, self._prefix + 1, -1)
+        else:
+            alone = grid.reshape((-1, 1, 1, channels) if self._channels_last else (-1, channels, 1, 1))
+        places = self.pool(alone).unflatten(0, (-1, height, width))
+        if self._normalises:  # which would make plain skin as loud as the lesion
+            places = (
+                places * grid.std(dim=3, keepdim=True) / grid.mean(dim=(1, 2), keepdim=True).std(dim=3, keepdim=True)
+            )
+        return places
 
 
 def _create(recipe: Recipe, load_weights: bool) -> Any:

@@ -53,7 +53,10 @@ class Body(nn.Module):
             if isinstance(self.body, Backbone):
                 positions = self.body.positions(seen)
                 features = self.body.pool(positions)
-                places.append(self.body.places(positions.unflatten(0, (self.views, -1))[0]))
+                by_view = self.body.places(positions).unflatten(0, (self.views, -1))
+                places.append(
+                    torch.stack([_turned_back(by_view[view], view) for view in range(self.views)]).mean(dim=0)
+                )
             else:
                 features = self.body(seen)
         texture = (self.body.grid(middles[0]) if places else middles[0].movedim(1, 3)).mean(dim=(1, 2))
@@ -113,6 +116,12 @@ def _int8_if_faithful(full: Exported, sample: Pixels) -> Exported:
         f"int8 gives the fp32 diagnosis for {agreement:.1%} of images, so the model is {'int8' if kept else 'fp32'}."
     )
     return small if kept else full
+
+
+def _turned_back(places: Tensor, view: int) -> Tensor:
+    """A view's (N, h, w, F), as it lies on the image."""
+    places = places.transpose(1, 2) if view >= 4 else places
+    return places.flip([axis - 1 for axis in _MIRRORS[view % 4]]) if view % 4 else places
 
 
 def _sharpness(pixels: Tensor) -> Tensor:
