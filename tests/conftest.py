@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import lesionlab
+from lesionlab.cli import main
 from lesionlab.datasets.generated import generate_lesions
 
 TINY = {
@@ -86,3 +88,16 @@ def paper_run(lesions, tmp_path_factory, private_cache):
     """The DCNN under its paper's protocol, small."""
     settings = {"size": 24, "per_class": 150, "epochs": 4, "segment": True}
     return lesionlab.reproduce("dcnn", lesions, settings, out=tmp_path_factory.mktemp("runs") / "paper")
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `lesionlab` in this process, and gives its exit status, output and remarks."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lesionlab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -25,6 +26,15 @@ def test_the_app_example_gives_the_answers_of_predict(tiny_model, new_lesions, t
         own = app["classify"](answer.image)
         assert (own["status"], own["refer"], own["candidates"]) == (answer.status, answer.refer, answer.candidates)
         assert own["probabilities"] == pytest.approx(answer.probabilities, abs=1e-5)
+
+
+def test_the_tutorial_runs(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = re.findall(r"```sh\nlesionlab (.*)", (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"))
+    results = [command(*line.split()) for line in lines]
+    assert [status for status, _, _ in results] == [0] * 5
+    assert "These lesions are generated" in results[0][1]
+    assert json.loads(Path("runs/demo/run/metrics.json").read_text())["balanced_accuracy"]["low"] > 0.5
 
 
 def test_the_example_recipe_loads(tmp_path):

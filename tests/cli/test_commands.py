@@ -6,7 +6,6 @@ import time
 import onnx
 import pytest
 
-from lesionlab.cli import main
 from lesionlab.recipes.loading import recipe_text
 
 WITHOUT_TRAINING = """
@@ -18,17 +17,6 @@ PathFinder.find_spec = lambda name, *more: None if name in absent else find(name
 from lesionlab.cli import main
 main()
 """
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["lesionlab", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 def base_install(*arguments, also_without=""):

@@ -6,6 +6,7 @@ from PIL import Image
 
 from lesionlab import LesionlabError
 from lesionlab.images.cache import cached_pixels
+from lesionlab.images.cameras import OtherCameras
 from lesionlab.images.preparation import Preparation
 from lesionlab.images.sources import Source
 
@@ -44,3 +45,11 @@ def test_a_cache_cut_short_is_made_again(tmp_path):
     images = flat_images(tmp_path, 15, 16)
     cached_pixels(*images, Preparation(16)).path.write_bytes(b"short")
     assert cached_pixels(*images, Preparation(16)).read()[:, 0, 0, 0].tolist() == [15, 16]
+
+
+def test_other_cameras_darken_the_rim_and_give_each_image_its_own_repeatable_tint(tmp_path):
+    varied = OtherCameras(**vars(cached_pixels(*flat_images(tmp_path, 100, 101), Preparation(32))))
+    images = varied.read()
+    assert images[:, 0, 0].max() == 0
+    assert 88 <= images[:, 16, 16].min() < images[:, 16, 16].max() <= 114
+    np.testing.assert_array_equal(varied.take(slice(1, 2)).read(), images[1:])

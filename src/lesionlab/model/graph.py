@@ -1,7 +1,7 @@
 """The graph's last steps, which turn a network's features into calibrated outputs.
 
 A *body* is an exported network: it takes `images` and gives an `Embedding`'s arrays and, where the network pools,
-`places` (N, h, w, F): what each position adds to the features. A *tail* is the rest of a model.
+`places` (N, h, w, F): each position's own features. A *tail* is the rest of a model.
 """
 
 from collections.abc import Iterable

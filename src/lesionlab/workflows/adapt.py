@@ -20,9 +20,8 @@ from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
 from lesionlab.scoring.last_layer import fit_last_layer
-from lesionlab.scoring.strangeness import fit_familiarity
 from lesionlab.workflows.evaluate import digest_of, seen_by
-from lesionlab.workflows.finishing import Side, class_indices, finish, pixels_of, trained_classes
+from lesionlab.workflows.finishing import Side, class_indices, familiarity_of, finish, pixels_of, trained_classes
 from lesionlab.workflows.folders import RUNS, claimed, identify
 from lesionlab.workflows.folds import draw_splits, run_splits
 from lesionlab.workflows.runs import Run, problem_remarks, write_plan
@@ -59,10 +58,11 @@ def adapt(
         remark(remarks[-1])
     splits = draw_splits(dataset, folds, recipe.split_seed, set(dataset.rows["group"][seen]))
     body = read_body(first.path)
+    embed, pixels = embedder(body), pixels_of(splits[0], recipe)
 
     @cache
     def embedding() -> Embedding:
-        return embedder(body)(pixels_of(splits[0], recipe))
+        return embed(pixels)
 
     def make(folder: Path, split: Dataset) -> tuple[Findings, None]:
         write_plan(folder, recipe, split)
@@ -73,7 +73,9 @@ def adapt(
         )
         truth = class_indices(both.rows, trained_classes(split))
         layer = fit_last_layer(both.embedding.features, truth, np.asarray(both.rows["side"] == "train"))
-        familiarity = fit_familiarity(both.embedding, both.rows["group"].to_numpy())
+        familiarity = familiarity_of(
+            embed, pixels.take(both.rows.index.to_numpy()), both.rows["group"].to_numpy(), both.embedding
+        )
         done = finish(
             folder,
             recipe,

@@ -16,9 +16,11 @@ from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.split import LEFT_OUT
 from lesionlab.diagnoses import name_of
 from lesionlab.images.cache import Pixels, cached_pixels
+from lesionlab.images.cameras import OtherCameras
 from lesionlab.images.preparation import Preparation
 from lesionlab.model.answers import decide
 from lesionlab.model.card import Card, Thresholds
+from lesionlab.model.embedding import Embed
 from lesionlab.model.graph import Embedding, Familiarity, LastLayer, make_tail, run_tail, write_model
 from lesionlab.model.session import MODEL_FILE
 from lesionlab.recipes.schema import Recipe
@@ -26,8 +28,10 @@ from lesionlab.report.run_report import Findings
 from lesionlab.scoring.calibration import fit_calibration
 from lesionlab.scoring.outcomes import Outcomes
 from lesionlab.scoring.scores import score
+from lesionlab.scoring.strangeness import fit_familiarity
 from lesionlab.scoring.thresholds import fit_thresholds
 
+_MOST_VARIED = 150
 _LIBRARIES = ("numpy", "onnx", "onnxruntime", "pillow", "timm", "torch")
 
 
@@ -53,6 +57,17 @@ def trained_classes(split: Dataset) -> list[str]:
 
 def class_indices(rows: pd.DataFrame, classes: list[str]) -> np.ndarray:
     return pd.Index(classes).get_indexer(rows["label"])
+
+
+def familiarity_of(embed: Embed, pixels: Pixels, groups: np.ndarray, known: Embedding) -> Familiarity:
+    """What is familiar: these images, and some of them through other cameras. `known` is for the first of them."""
+    parts = [known]
+    if len(known.texture) < len(pixels):
+        parts.append(embed(pixels.take(slice(len(known.texture), None))))
+    varied = slice(min(_MOST_VARIED, len(pixels) // 5 + 1))
+    parts.append(embed(OtherCameras(**vars(pixels.take(varied)))))
+    embedding = Embedding.joined(vars(part).values() for part in parts)
+    return fit_familiarity(embedding, np.concatenate([groups, groups[varied]]))
 
 
 def finish(

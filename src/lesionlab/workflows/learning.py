@@ -15,19 +15,17 @@ from lesionlab.datasets.split import PAPER_TEST
 from lesionlab.errors import LesionlabError
 from lesionlab.files import Place, write_csv
 from lesionlab.images.cache import Pixels
-from lesionlab.model.graph import Embedding
 from lesionlab.networks.classifier import layer_table
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
 from lesionlab.scoring.scores import Scores
-from lesionlab.scoring.strangeness import fit_familiarity
 from lesionlab.training.augmentation import augmented_samples
 from lesionlab.training.cluster import from_leader, joined
 from lesionlab.training.export import export
 from lesionlab.training.hardware import find_hardware
 from lesionlab.training.loop import Examples, History, fit, refuse_collapse
 from lesionlab.training.sampling import expected_draws
-from lesionlab.workflows.finishing import Side, class_indices, finish, trained_classes
+from lesionlab.workflows.finishing import Side, class_indices, familiarity_of, finish, trained_classes
 from lesionlab.workflows.folders import Identity, claimed, identify
 from lesionlab.workflows.folds import run_splits
 from lesionlab.workflows.runs import Run, problem_remarks, write_plan
@@ -95,12 +93,11 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     held = Side(split.rows[sides == checked_side], made.embedding)
     refuse_collapse(made.layer.logits(held.embedding.features), recipe)
     test = Side(split.rows[sides == "test"], made.embed(pixels.take((sides == "test").to_numpy())))
-    familiar, groups = held.embedding, held.rows["group"].tolist()
-    if (lacking := _FAMILIAR_IMAGES - len(groups)) > 0:  # a middle layer treats training images much like new ones
-        more = made.embed(train.pixels.take(slice(lacking)))
-        familiar = Embedding.joined(vars(part).values() for part in (familiar, more))
-        groups += split.rows["group"][sides == "train"][:lacking].tolist()
-    familiarity = fit_familiarity(familiar, np.array(groups))
+    # A middle layer treats training images much like new ones, so they can fill out a small validation side.
+    lacking = max(0, _FAMILIAR_IMAGES - len(held.rows))
+    familiar = np.concatenate([np.flatnonzero(sides == checked_side), np.flatnonzero(sides == "train")[:lacking]])
+    groups = split.rows["group"].to_numpy()[familiar]
+    familiarity = familiarity_of(made.embed, pixels.take(familiar), groups, held.embedding)
     done = finish(folder, recipe, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
 
     counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
