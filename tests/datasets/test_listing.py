@@ -227,3 +227,14 @@ def test_ham10000_is_read_from_its_zips_without_the_masks(real_data):
 def test_the_challenges_validation_set_is_read(real_data):
     rows = list_dataset(real_data / "isic2018_validation", Reading()).rows
     assert (len(rows), (rows["label"] == "df").sum(), set(rows["side"])) == (193, 1, {""})
+
+
+def test_ditto_marks_repeat_the_cell_above_and_assumed_benign_classes_are_named(tmp_path, capsys):
+    for name in "abcd":
+        (tmp_path / f"{name}.jpg").write_text(name)
+    rows = ["image,patient,diagnosis", "a,7,excise", 'b,"""",watch', "c,8,ditto", "d,9,Awaiting histology"]
+    (tmp_path / "cases.csv").write_text("\n".join(rows))
+    dataset = list_dataset(tmp_path, Reading(malignant="excise"))
+    assert dataset.rows[["patient", "label"]].to_numpy().tolist() == [["7", "excise"], ["7", "watch"], ["8", "watch"]]
+    assert dataset.malignancy == {"excise": True, "watch": False}
+    assert "Counted as benign, since --malignant does not name them: watch" in capsys.readouterr().err

@@ -111,3 +111,10 @@ def test_folds_do_not_go_with_a_brought_split():
     data.rows.loc[0, "side"] = "test"
     with pytest.raises(UsageError, match="brings a split"):
         split_folds(data, 3, 0)
+
+
+def test_test_data_that_covers_every_lesion_leaves_nothing_to_train_on():
+    data = dataset({"a": 9, "b": 9})
+    data.rows.loc[data.rows["image"].str.endswith("-0"), "side"] = "test"
+    with pytest.raises(LesionlabError, match="No image is left to train on"):
+        split_dataset(data, 0)

@@ -32,5 +32,13 @@ def test_a_new_last_layer_separates_classes_however_rare_and_however_scaled(clas
     generator = np.random.default_rng(0)
     truth = generator.choice(classes, 900, p=[0.7, *[0.3 / (classes - 1)] * (classes - 1)])
     features = 50 + 20 * (5 * np.eye(16)[truth] + generator.normal(size=(900, 16)))
-    layer = fit_last_layer(features[:600], truth[:600], np.arange(600) < 450)
+    layer, _ = fit_last_layer(features[:600], truth[:600], np.arange(600) < 450, np.arange(600))
     assert (layer.logits(features[600:]).argmax(axis=1) == truth[600:]).mean() > 0.97
+
+
+def test_out_of_fold_logits_know_nothing_of_their_own_group():
+    generator, groups = np.random.default_rng(0), np.repeat(np.arange(200), 2)
+    features, truth = generator.normal(size=(200, 300))[groups], generator.integers(0, 2, 200)[groups]
+    layer, logits = fit_last_layer(features, truth, groups < 160, groups)
+    assert (layer.logits(features[:320]).argmax(axis=1) == truth[:320]).mean() > 0.85
+    assert (logits.argmax(axis=1) == truth[:320]).mean() < 0.62

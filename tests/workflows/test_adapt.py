@@ -33,6 +33,7 @@ def test_a_model_is_adapted_to_a_clinics_own_classes(clinic, tiny_run, tmp_path)
     card = run.model.card
     assert card.malignancy == {"calm": False, "red": False, "urgent": True}
     assert card.adapted
+    assert not card.thresholds.refer_scarce  # 30 malignant lesions, only four of them on the validation side
     assert card.relabel == OWN_NAMES
     assert run.scores.balanced_accuracy.value > 0.6
     assert set(card.fingerprints) > set(tiny_run.model.card.fingerprints)

@@ -51,13 +51,14 @@ def test_only_an_earlier_table_of_predictions_is_replaced(folder, tiny_run, new_
 
 
 def test_heat_maps_are_written_for_answered_images_and_never_over_each_other(folder, tiny_model, tmp_path):
-    lesionlab.predict([folder, folder / "b.JPG"], tiny_model, heatmaps=tmp_path / "maps")
-    assert sorted(path.name for path in (tmp_path / "maps").iterdir()) == [
-        "=1+1.heatmap.png",
-        "b.heatmap.png",
-        "b.heatmap2.png",
-    ]
-    assert Image.open(tmp_path / "maps" / "b.heatmap.png").size == Image.open(folder / "b.JPG").size
+    (folder / "other").mkdir()
+    shutil.copy(folder / "b.JPG", folder / "other")
+    shutil.copy(folder / "b.JPG", folder / f"{'x' * 245}.jpg")
+    lesionlab.predict(folder, tiny_model, heatmaps=tmp_path / "maps")
+    maps = tmp_path / "maps"
+    assert len(list(maps.iterdir())) == 4
+    assert [len(list(maps.glob(name))) for name in ("*photos_b.JPG-*", "*photos_other_b.JPG-*")] == [1, 1]
+    assert Image.open(maps / "=1+1.heatmap.png").size == Image.open(folder / "b.JPG").size
     with pytest.raises(UsageError, match="never written to"):
         lesionlab.predict(folder, tiny_model, heatmaps=folder)
 
@@ -69,3 +70,13 @@ def test_clearing_the_cache_removes_only_what_was_made_from_images(tmp_path, mon
     assert lesionlab.cache().sizes == {"pixels": 100, "search": 100, "downloads": 100}
     assert lesionlab.cache(clear=True).freed == 200
     assert sorted(path.name for path in tmp_path.iterdir()) == ["downloads", "mine"]
+
+
+def test_an_image_without_an_extension_is_found_and_what_is_passed_over_is_named(folder, tiny_model, capsys):
+    for name in ("IM0001", "1.2.840.7", "face_mask.jpg"):
+        shutil.copy(folder / "b.JPG", folder / name)
+    (folder / "README").write_text("notes")
+    assert len(lesionlab.predict(folder, tiny_model)) == 6
+    remarks = capsys.readouterr().err
+    assert "(2): README, face_mask.jpg" in remarks
+    assert "This model refers every image" in remarks

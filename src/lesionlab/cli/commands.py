@@ -115,7 +115,10 @@ def adapt(
     out: Out = None,
     **reading: Any,
 ) -> None:
-    """Fit a model's last layer to your own images and classes, offline."""
+    """Fit a model's last layer to your own images and classes, offline.
+
+    --set takes split_seed, sensitivity and coverage.
+    """
     print(lesionlab.adapt(data, model, settings(assignments), folds=folds, out=out, **reading))
 
 

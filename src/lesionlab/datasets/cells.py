@@ -6,7 +6,8 @@ import re
 from lesionlab.diagnoses import code_for
 
 _MISSING = re.compile(
-    r"[\W_]*|unk|unknown|unbekannt|n[./]?a\.?|n/?k|nan|none|null|nil|<na>|missing|tb[acd]|pending|unlabell?ed"
+    r"[\W_]*|unk|unknown|unbekannt|n[./]?a\.?|n/?k|nan|none|null|nil|<na>|missing|tb[acd]|unlabell?ed"
+    r"|(\w+ )?pending|(pending|awaiting) .*"
     r"|not[ _](known|available|recorded|applicable)|#(n/a|ref!|value!|name\?|null!|num!|div/0!)",
     re.IGNORECASE,
 )

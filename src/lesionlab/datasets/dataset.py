@@ -27,6 +27,10 @@ class Reading:
     skip_bad: bool = False
     second_photographs: bool | None = None  # None: search where ids are missing
 
+    def __post_init__(self) -> None:
+        if isinstance(self.malignant, str):  # or it would be read letter by letter
+            object.__setattr__(self, "malignant", self.malignant.split(","))
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -30,8 +30,10 @@ def split_dataset(dataset: Dataset, seed: int, train_only: Collection[str] = ())
     rows.loc[rows["side"] == "", "side"] = "train"
     _leave_out_shared(rows)
     wanted = [side for side in ("test", "validation") if side not in brought]
-    if wanted:
-        free = rows[(rows["side"] == "train") & ~rows["group"].isin(train_only)]
+    free = rows[(rows["side"] == "train") & ~rows["group"].isin(train_only)]
+    if not (rows["side"] == "train").any():
+        raise LesionlabError("No image is left to train on: each is held out, or shares a lesion with one that is.")
+    if wanted and len(free):
         shares = [_HELD_OUT_SHARE] * len(wanted)
         parts = _deal(free, [*shares, 1 - sum(shares)], seed)
         rows.loc[free.index, "side"] = np.array([*wanted, "train"])[parts]
@@ -47,7 +49,9 @@ def split_folds(dataset: Dataset, folds: int, seed: int, train_only: Collection[
         raise UsageError(f"--folds takes 2 or more, not {folds}.")
     rows = _ordered(dataset)
     if rows["side"].isin(SIDES[1:]).any():
-        raise UsageError("--folds draws its own test sides, but this data brings a split. Drop one or the other.")
+        raise UsageError(
+            '--folds draws its own sides, but this data brings a split. To ignore it, pass --split-column "".'
+        )
     free, parts = ~rows["group"].isin(train_only).to_numpy(), np.full(len(rows), -1)
     parts[free] = _deal(rows[free], [1 / folds] * folds, seed, oversized_to_last=False)
     if len(set(parts[free])) < folds:

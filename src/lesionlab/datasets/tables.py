@@ -27,6 +27,7 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _HEADER_WITHIN = 50  # rows
 _DELIMITERS = ",;\t|"
 _SPARE_CELLS = 8  # room for the empty cells that trail some rows
+_DITTOS = ('"', "''", "“", "”", "〃", "ditto", "Ditto")
 _SPACES = " \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"
 
 
@@ -44,7 +45,10 @@ class Table:
 
     def column(self, heading: str, meaning: Callable[[str], Any] = str) -> pd.Series:
         """`meaning` of each of the column's cells, stripped and in one Unicode form. Called once a value."""
-        codes, distinct = pd.factorize(self.cells[heading].to_numpy())
+        cells = self.cells[heading]
+        if (dittos := cells.isin(_DITTOS)).any():
+            cells = cells.mask(dittos).ffill().fillna("")
+        codes, distinct = pd.factorize(cells.to_numpy())
         meanings = np.array([meaning(normalize("NFKC", cell).strip(_SPACES)) for cell in distinct], dtype=object)
         return pd.Series(meanings[codes], index=self.cells.index, dtype=object)
 

@@ -54,7 +54,8 @@ def decode(data: bytes, least: int | None = None) -> Image.Image:
     that long. `info["full_size"]` is the upright (width, height) before reduction.
     """
     check_bytes(len(data))
-    form = _format(data)
+    if (form := format_of(data)) is None:
+        raise UnreadableImageError(f"The file is not a {FORMATS} image." if data else "The file is empty.")
     _, module, reader = _READERS[form]
     open_image = getattr(import_module(module), reader)
     with _explained(f"The {form} file"):
@@ -85,11 +86,9 @@ def as_rgb(image: Image.Image | np.ndarray) -> Image.Image:
         return _upright_rgb(image, None, image.size)
 
 
-def _format(data: bytes) -> str:
-    for form, (start, _, _) in _READERS.items():
-        if re.match(start, data, re.DOTALL):
-            return form
-    raise UnreadableImageError(f"The file is not a {FORMATS} image." if data else "The file is empty.")
+def format_of(data: bytes) -> str | None:
+    """The format that a file begins as, if it is one that is read."""
+    return next((form for form, (start, _, _) in _READERS.items() if re.match(start, data, re.DOTALL)), None)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

@@ -11,6 +11,7 @@ from itertools import product
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from lesionlab.errors import LesionlabError
 
@@ -54,6 +55,7 @@ def fingerprint(image: Image.Image) -> bytes:
     return np.packbits(spectrum > 0).tobytes()
 
 
+@threadpool_limits.wrap(1)  # the products are small, and BLAS threads that wait on a busy core cost 40 times the work
 def find_copies(fingerprints: Sequence[bytes], among: Sequence[bytes] | None = None) -> np.ndarray:
     """Sorted (P, 2) positions of copies: (in `fingerprints`, in `among`), or (i, j) with i < j within the one list."""
     left = _signs(fingerprints)

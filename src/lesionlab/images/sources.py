@@ -15,6 +15,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from lesionlab.errors import LesionlabError, UnreadableImageError
+from lesionlab.images.decoding import format_of
 from lesionlab.images.limits import check_bytes
 
 IMAGE_SUFFIXES = (
@@ -25,6 +26,7 @@ IMAGE_SUFFIXES = (
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _MASK_FILE = re.compile(r"[_-](mask|segmentation|superpixels)\.\w+$")
 _MASK_FOLDER = re.compile(r"masks?|segmentations?|superpixels|.*[_ -](masks|segmentations)")
+_NO_EXTENSION = re.compile(r"[^.]*|.*\.\d+")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, NotImplementedError)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # a zip member's flag bits
 
@@ -84,17 +86,32 @@ def find_files(path: Path) -> list[Source]:
 
 
 def is_image(source: Source) -> bool:
-    """Whether the name is that of an image, and not of a segmentation mask."""
-    *folders, name = source.name.lower().split("/")
-    if source.member is not None:
-        folders.append(source.path.stem.lower())
-    return name.endswith(IMAGE_SUFFIXES) and not (_MASK_FILE.search(name) or any(map(_MASK_FOLDER.fullmatch, folders)))
+    """Whether this is an image and no mask, going by its name or, where that has no extension, by how it begins."""
+    in_masks = source.member is not None and _MASK_FOLDER.fullmatch(source.path.stem.lower())
+    if in_masks or not may_be_image(source.name):
+        return False
+    return source.name.lower().endswith(IMAGE_SUFFIXES) or _begins_as_image(source)
+
+
+def may_be_image(name: str) -> bool:
+    """From a name alone, with no file opened. DICOM files often have no extension."""
+    *folders, last = name.lower().split("/")
+    if _MASK_FILE.search(last) or any(map(_MASK_FOLDER.fullmatch, folders)):
+        return False
+    return last.endswith(IMAGE_SUFFIXES) or bool(_NO_EXTENSION.fullmatch(last))
 
 
 def find_images(path: Path) -> list[Source]:
     """The images among `find_files(path)`. A file that `path` itself names is taken, whatever it is called."""
     files = find_files(path)
     return list(filter(is_image, files)) if path.is_dir() or _is_zip(path) else files
+
+
+def _begins_as_image(source: Source) -> bool:
+    try:
+        return format_of(source.read()) is not None
+    except UnreadableImageError:
+        return False
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source]:

@@ -66,6 +66,18 @@ class Card(BaseModel):
         return f"This model is for {kind}. Research software, not a medical device."
 
     @property
+    def cautions(self) -> list[str]:
+        """Where the model errs on the safe side for want of data."""
+        said = []
+        if self.thresholds.refer_scarce:
+            said.append("This model refers every image: it had too few malignant lesions to set a threshold on.")
+        if self.thresholds.scarce:
+            said.append(
+                f"Always candidates, for want of lesions to set a cut-off on: {', '.join(self.thresholds.scarce)}."
+            )
+        return said
+
+    @property
     def meaning(self) -> str:
         """What goes with every probability that has not been re-weighted."""
         if self.calibrated:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lesionlab.console import remark, some
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.decoding import as_rgb
 from lesionlab.images.preparation import Preparation, decode_for
-from lesionlab.images.sources import Source, find_images
+from lesionlab.images.sources import Source, find_files, is_image
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ def _files(path: Path) -> Iterator[tuple[str, Input]]:
         yield str(path), Source(str(path), path)
         return
     try:
-        found = find_images(path)
+        files = find_files(path)
     except LesionlabError as error:
         yield str(path), UnreadableImageError(str(error))
         return
+    found = list(filter(is_image, files))
+    if others := sorted({source.name for source in files} - {source.name for source in found}):
+        remark(f"Passed over in {path}, as masks or not images ({len(others):,}): {some(others)}.")
     if not found:
         yield str(path), UnreadableImageError("It holds no images.")
     for source in found:

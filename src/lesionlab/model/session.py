@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class Model:
         try:
             self._session = open_session(path)
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise LesionlabError(f"{path} is not a whole ONNX model file. Copy or download it again.") from error
+            raise LesionlabError(f"{path} is not a whole ONNX model file. Check the path, or copy it again.") from error
         self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
@@ -51,8 +51,14 @@ class Model:
         self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None, withhold: bool = True
     ) -> Iterator[Prediction]:
         """As `predict`, each prediction as soon as it is ready. Without `withhold`, unfamiliar images are answered."""
+        return self.stream_named(named(images), heatmaps, prevalence, withhold)
+
+    def stream_named(
+        self, images: Iterable[tuple[str, Input]], heatmaps: bool, prevalence: Prevalence, withhold: bool
+    ) -> Iterator[Prediction]:
+        """As `stream`, for images that have been found and named already."""
         mix = class_shares(self.card, prevalence)
-        groups = batches(named(images), batch_size(self._session))
+        groups = batches(images, batch_size(self._session))
         done = in_parallel(lambda group: self._predict(group, heatmaps, mix, withhold), groups, ahead=2 * cores())
         return (prediction for group in done for prediction in group)
 

@@ -62,8 +62,11 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f'There is no recipe "{path}". Give a TOML file, or one of {", ".join(NAMES)}.')
     try:
         values = _tidy(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = 'Write a line as `network = "dcnn"`, `flips = false` or `learning_rate = 0.001`'
+        raise UsageError(f"{path} is not a TOML file: {error}. {hint}.") from error
     except (OSError, ValueError) as error:
-        raise UsageError(f"{path} is not a TOML file in UTF-8: {error}.") from error
+        raise UsageError(f"Cannot read {path} as UTF-8 text: {error}.") from error
     if (found := values.pop("format", RECIPE_FORMAT)) != RECIPE_FORMAT:
         raise UsageError(f"{path} is in recipe format {found!r}, not {RECIPE_FORMAT}. Upgrade lesionlab to use it.")
     base = str(values.pop("base", "")).lower()

@@ -58,7 +58,8 @@ def _adapted(card: Card, recipe: Recipe) -> str:
     return (
         f"A class-balanced logistic regression for {len(card.classes)} classes was fitted to the unchanged features of "
         f"an existing model ({recipe.network}), with the penalty that did best on validation images. Images that the "
-        "existing model had seen were used for training only."
+        "existing model had seen were used for training only. Calibration and thresholds also drew on the other "
+        "training images, each scored by a regression fitted without its group (five folds)."
     )
 
 

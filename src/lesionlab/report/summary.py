@@ -36,13 +36,13 @@ def cautions(findings: Findings) -> Iterator[str]:
         everything = len(thresholds.scarce) == len(findings.card.classes)
         which = "every class" if everything else listed(map(findings.name, thresholds.scarce)).lower()
         scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
-    folds_would_help = bool(scarcity) or findings.split is not None  # `evaluate` tests on every image already
+    folds_would_help = findings.split is not None  # `evaluate` tests on every image already
     headline = scores.balanced_accuracy or scores.referral.sensitivity
     if headline and headline.high - headline.low > _WIDE:
         scarcity.append("With so few test lesions, the intervals are wide.")
     if scarcity:
         if folds_would_help and not (findings.folds or findings.paper):
-            scarcity.append("Training with --folds 5 tests on every image, which narrows the intervals.")
+            scarcity.append("Running again with --folds 5 tests on every image, which narrows the intervals.")
         yield " ".join(["Data was scarce.", *scarcity])
 
 

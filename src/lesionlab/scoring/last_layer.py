@@ -5,28 +5,48 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
+from threadpoolctl import threadpool_limits
 
 from lesionlab.model.graph import LastLayer
+from lesionlab.scoring.calibration import log_softmax
 
 _INVERSE_PENALTIES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+_FOLDS = 5
 
 
-def fit_last_layer(features: np.ndarray, truth: np.ndarray, training: np.ndarray) -> LastLayer:
-    """Class-balanced logistic regression on the `training` rows, with the penalty that does best on the others."""
-    centre, scale = features[training].mean(axis=0), features[training].std(axis=0)
-    scale = np.maximum(scale, max(0.1 * scale.mean(), 1e-6))
-    scaled = (features - centre) / scale
+def fit_last_layer(
+    features: np.ndarray, truth: np.ndarray, training: np.ndarray, groups: np.ndarray
+) -> tuple[LastLayer, np.ndarray]:
+    """Class-balanced logistic regression on the `training` rows, with the penalty that does best on the others.
+
+    Also each training row's logits from a layer fitted without its group: NaN where that would lack a class.
+    """
     weights = compute_sample_weight("balanced", truth[~training])
-    regression = LogisticRegression(class_weight="balanced", max_iter=200, warm_start=True)
-    fits = []
-    for inverse_penalty in _INVERSE_PENALTIES:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.set_params(C=inverse_penalty).fit(scaled[training], truth[training])
-        loss = log_loss(truth[~training], regression.predict_proba(scaled[~training]), sample_weight=weights)
-        fits.append((loss, regression.coef_.T / scale[:, None], regression.intercept_.copy()))
-    _, slopes, bias = min(fits, key=lambda fit: fit[0])
+
+    def loss(layer: LastLayer) -> float:
+        logs = log_softmax(layer.logits(features[~training]))
+        return -weights @ logs[np.arange(len(logs)), truth[~training]]
+
+    x, y = features[training], truth[training]
+    layers = {inverse: _regression(x, y, inverse) for inverse in _INVERSE_PENALTIES}
+    best = min(layers, key=lambda inverse: loss(layers[inverse]))
+    folds = np.unique(groups[training], return_inverse=True)[1] % _FOLDS
+    out_of_fold = np.full((len(y), y.max() + 1), np.nan)
+    for fold in np.unique(folds):
+        if set(y[folds != fold]) == set(y):
+            out_of_fold[folds == fold] = _regression(x[folds != fold], y[folds != fold], best).logits(x[folds == fold])
+    return layers[best], out_of_fold
+
+
+@threadpool_limits.wrap(1)  # the products are too small to share out
+def _regression(features: np.ndarray, truth: np.ndarray, inverse_penalty: float) -> LastLayer:
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    scale = np.maximum(scale, max(0.1 * scale.mean(), 1e-6))
+    regression = LogisticRegression(C=inverse_penalty, class_weight="balanced")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        regression.fit((features - centre) / scale, truth)
+    slopes, bias = regression.coef_.T / scale[:, None], regression.intercept_
     if slopes.shape[1] == 1:  # for two classes scikit-learn gives the second one's log odds
         slopes, bias = slopes * [-0.5, 0.5], bias * [-0.5, 0.5]
     return LastLayer(slopes.astype(float), bias - centre @ slopes)

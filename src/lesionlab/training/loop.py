@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import math
 import re
 import time
 from collections.abc import Callable
@@ -85,6 +84,8 @@ def fit(
             after_epoch(state.history)
     if state.kept:
         learner.averaged.load_state_dict(state.kept)
+    if recipe.keep == "best" and validation:
+        remark(f"Keeping epoch {max(state.history, key=_rank)['epoch']}, the best on validation.")
     return learner, state.history
 
 
@@ -139,9 +140,9 @@ def _finite(values: np.ndarray | float, recipe: Recipe, epoch: int) -> np.ndarra
     return np.asarray(values)
 
 
-def _rank(row: dict[str, float]) -> float:
-    """AUC is the steadiest validation score that later calibration barely moves."""
-    return -math.inf if math.isnan(row["validation_auc"]) else row["validation_auc"]
+def _rank(row: dict[str, float]) -> tuple[float, float]:
+    """AUC is the steadiest validation score that later calibration barely moves. On a few images it often ties."""
+    return row["validation_auc"], -row["validation_log_loss"]
 
 
 def _summary(row: dict[str, float], recipe: Recipe) -> str:

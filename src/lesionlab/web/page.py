@@ -4,14 +4,13 @@ import base64
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO, StringIO
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
 from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_rows
-from lesionlab.images.sources import Source, is_image
+from lesionlab.images.sources import may_be_image
 from lesionlab.model.heatmaps import overlay
 from lesionlab.model.inputs import picture
 from lesionlab.model.prediction import Prediction, csv_header
@@ -37,8 +36,8 @@ def illustrated(model: Model, upload: Upload, prevalence: Prevalence) -> dict[st
 
 
 def are_images(names: Sequence[str]) -> list[bool]:
-    """Which files of a dropped folder `predict` would take."""
-    return [is_image(Source(name, Path(name))) for name in names]
+    """Which files of a dropped folder to send."""
+    return list(map(may_be_image, names))
 
 
 def as_csv(answers: Sequence[Answer], classes: Sequence[str]) -> bytes:

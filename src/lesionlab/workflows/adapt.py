@@ -56,7 +56,8 @@ def adapt(
     if seen.any():
         remarks.append(f"The first model has seen the lesions of {seen.sum():,} images, so those are only trained on.")
         remark(remarks[-1])
-    splits = draw_splits(dataset, folds, recipe.split_seed, set(dataset.rows["group"][seen]))
+    seen_groups = set(dataset.rows["group"][seen])
+    splits = draw_splits(dataset, folds, recipe.split_seed, seen_groups)
     body = read_body(first.path)
     embed, pixels = embedder(body), pixels_of(splits[0], recipe)
 
@@ -72,10 +73,11 @@ def adapt(
             for chosen in (rows["side"].isin(sides) for sides in (["validation"], ["test"], ["train", "validation"]))
         )
         truth = class_indices(both.rows, trained_classes(split))
-        layer = fit_last_layer(both.embedding.features, truth, np.asarray(both.rows["side"] == "train"))
-        familiarity = familiarity_of(
-            embed, pixels.take(both.rows.index.to_numpy()), both.rows["group"].to_numpy(), both.embedding
-        )
+        training, groups = np.asarray(both.rows["side"] == "train"), both.rows["group"].to_numpy()
+        layer, logits = fit_last_layer(both.embedding.features, truth, training, groups)
+        # A clinic's validation side is seldom enough for thresholds. Images that the body never learnt from can help.
+        usable = ~np.isin(groups[training], list(seen_groups)) & np.isfinite(logits).all(axis=1)
+        familiarity = familiarity_of(embed, pixels.take(both.rows.index.to_numpy()), groups, both.embedding)
         done = finish(
             folder,
             recipe,
@@ -87,6 +89,7 @@ def adapt(
             test,
             quantised=first.card.quantised,
             first=first.card,
+            out_of_fold=(both.rows[training][usable], logits[usable]),
         )
         return replace(done, title="Adapted model", remarks=[*remarks, *problem_remarks(split, folder)]), None
 

@@ -25,7 +25,7 @@ from lesionlab.model.graph import Embedding, Familiarity, LastLayer, make_tail, 
 from lesionlab.model.session import MODEL_FILE
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
-from lesionlab.scoring.calibration import fit_calibration
+from lesionlab.scoring.calibration import calibrated, fit_calibration
 from lesionlab.scoring.outcomes import Outcomes
 from lesionlab.scoring.scores import score
 from lesionlab.scoring.strangeness import fit_familiarity
@@ -82,24 +82,28 @@ def finish(
     *,
     quantised: bool,
     first: Card | None = None,
+    out_of_fold: tuple[pd.DataFrame, np.ndarray] | None = None,
 ) -> Findings:
     """Write model.onnx. `checked` is the validation side; a paper's own test side, in its place, fits nothing.
 
-    `first` is the card of the model that is being adapted.
+    `first` is the card of the model that is being adapted, and `out_of_fold` more rows to fit on, with their logits.
     """
     classes = trained_classes(split)
     malignancy = {code: split.malignancy.get(code) for code in classes}
     mix = split.rows["label"][split.rows["side"] == "train"].value_counts(normalize=True)[classes].to_numpy()
     name = checked.rows["side"].iloc[0]
-    truth, fitting = class_indices(checked.rows, classes), name == "validation"
+    fitting, rows, logits = name == "validation", checked.rows, layer.logits(checked.embedding.features)
+    if out_of_fold:
+        rows, logits = pd.concat([rows, out_of_fold[0]]), np.concatenate([logits, out_of_fold[1]])
+    truth = class_indices(rows, classes)
 
     calibrate = fitting and recipe.calibrate
-    t, a = fit_calibration(layer.logits(checked.embedding.features), truth, mix) if calibrate else (1.0, 0.0)
+    t, a = fit_calibration(logits, truth, mix) if calibrate else (1.0, 0.0)
     tail = make_tail(LastLayer(layer.weights * t, layer.bias * t - a * np.log(mix)), familiarity)
     aims = {"sensitivity": recipe.sensitivity, "coverage": recipe.coverage}
     if fitting:
-        probabilities, _ = run_tail(tail, checked.embedding)
-        thresholds = fit_thresholds(probabilities, truth, checked.rows["group"].to_numpy(), classes, malignancy, **aims)
+        probabilities = calibrated(logits, t, a, mix)
+        thresholds = fit_thresholds(probabilities, truth, rows["group"].to_numpy(), classes, malignancy, **aims)
     else:
         everything = dict.fromkeys(classes, 0.0)
         thresholds = Thresholds.model_validate({"refer": 0.0, "candidates": everything, **aims})
@@ -137,6 +141,8 @@ def finish(
     scores = {name: score(outcomes(checked), subgroups=False), "test": score(tested)}
     if fitting and (balanced := scores[name].balanced_accuracy):
         remark(f"Validation balanced accuracy: {balanced.value:.3f} ({balanced.low:.3f} to {balanced.high:.3f}).")
+    for caution in card.cautions:
+        remark(caution)
     card = card.model_copy(update={"scores": {side: each.model_dump(mode="json") for side, each in scores.items()}})
     write_model(folder / MODEL_FILE, body, tail, card)
     return Findings(f"Run of the {recipe.name} recipe", card, scores["test"], tested, split=split.rows)

@@ -91,7 +91,9 @@ def _own_folder(name: str, identity: Identity) -> Path:
 def _refuse_other(folder: Path, identity: Identity) -> None:
     stored = stored_identity(folder)
     if stored is None:
-        if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+        if folder.is_file():
+            raise UsageError(f"{folder} is a file. --out names a folder.")
+        if any(not path.name.startswith(".") for path in folder.glob("*")):
             raise UsageError(f"{folder} already holds other files. Pass an --out that is new or empty.")
     elif stored != identity and not _never_began(folder):
         raise UsageError(f"{folder} holds a different run: {_changes(stored, identity)}. Pass another --out.")

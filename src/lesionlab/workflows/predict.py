@@ -1,7 +1,11 @@
 """`lesionlab predict`."""
 
 import csv
+import os
+import re
 import sys
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path, PurePath
@@ -22,6 +26,7 @@ Format = Literal["csv", "isic"]
 
 _ISIC_HEADER = ["image", *(code.upper() for code in ISIC_CLASSES)]
 _HEATMAP_SIDE = 1024
+_LONGEST_NAME = 200  # bytes
 
 
 class Predictions(list[Prediction]):
@@ -76,10 +81,15 @@ def stream(
         raise UsageError(f"--format isic needs a model of the classes {', '.join(ISIC_CLASSES)}.")
     if out is not None:
         _refuse_to_replace(Path(out), model.card, format)
+    if isinstance(heatmaps, bool):
+        raise UsageError("heatmaps is a folder here. For arrays, use load_model(…).predict(images, heatmaps=True).")
     if heatmaps is not None:
         refuse_inside(heatmaps, paths, "--heatmaps")
-    answers = model.stream(images, heatmaps=heatmaps is not None, prevalence=prevalence, withhold=format != "isic")
-    return answers if heatmaps is None else _with_heatmaps(answers, named(images), model.card, Path(heatmaps))
+    for caution in model.card.cautions:
+        remark(caution)
+    found = list(named(images))
+    answers = model.stream_named(found, heatmaps is not None, prevalence, withhold=format != "isic")
+    return answers if heatmaps is None else _with_heatmaps(answers, found, model.card, Path(heatmaps))
 
 
 def write_table(answers: Iterable[Prediction], card: Card, out: str | Path | None, format: str) -> None:
@@ -91,7 +101,9 @@ def write_table(answers: Iterable[Prediction], card: Card, out: str | Path | Non
     if out is None:
         write_rows(sys.stdout, header, rows)
     else:
+        done = "Replaced" if Path(out).exists() else "Wrote"
         write_csv(Path(out), header, rows)
+        remark(f"{done} {out}.")
 
 
 def text_lines(answers: Iterable[Prediction]) -> Iterator[str]:
@@ -140,15 +152,22 @@ def _isic_rows(answers: Iterable[Prediction], card: Card) -> Iterator[Sequence[o
 
 
 def _with_heatmaps(
-    answers: Iterable[Prediction], images: Iterable[tuple[str, Input]], card: Card, folder: Path
+    answers: Iterable[Prediction], images: Sequence[tuple[str, Input]], card: Card, folder: Path
 ) -> Iterator[Prediction]:
-    used: dict[str, int] = {}
+    stems = Counter(PurePath(name).stem.lower() for name in {name for name, _ in images})
     for answer, (name, image) in zip(answers, images, strict=True):
         if answer.heatmap is not None:
-            stem = PurePath(name).stem
-            used[stem.lower()] = repeat = used.get(stem.lower(), 0) + 1
             shown = picture(image, card.preparation).copy()
             shown.thumbnail((_HEATMAP_SIDE, _HEATMAP_SIDE))
-            with atomic(folder / f"{stem}.heatmap{repeat if repeat > 1 else ''}.png") as partial:
+            with atomic(folder / _heatmap_name(name, stems[PurePath(name).stem.lower()] > 1)) as partial:
                 overlay(shown, answer.heatmap).save(partial, compress_level=1)
         yield answer
+
+
+def _heatmap_name(image: str, shared: bool) -> str:
+    """Images that share a name, as in a folder for each patient, are told apart by their paths."""
+    stem = PurePath(image).stem
+    if shared or len(os.fsencode(stem)) > _LONGEST_NAME:
+        ending = os.fsencode(re.sub(r"[\\/:]+", "_", image))[-_LONGEST_NAME:].decode(errors="ignore").lstrip("._")
+        stem = f"{ending}-{zlib.crc32(os.fsencode(image)):08x}"
+    return f"{stem}.heatmap.png"

@@ -99,7 +99,7 @@ def problem_remarks(dataset: Dataset, folder: Path) -> list[str]:
     rows = [(problem.kind, problem.where, problem.message) for problem in dataset.problems]
     write_csv(folder / "problems.csv", ["kind", "where", "message"], rows)
     skipped = sum(problem.bad for problem in dataset.problems)
-    return [f"{skipped:,} bad files or rows were skipped; problems.csv lists them."] if skipped else []
+    return [f"Bad files or rows skipped: {skipped:,}, listed in problems.csv."] if skipped else []
 
 
 def reopen(run: Run, split: Dataset) -> Findings:
