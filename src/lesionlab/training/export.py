@@ -59,7 +59,8 @@ class Body(nn.Module):
                 )
             else:
                 features = self.body(seen)
-        texture = (self.body.grid(middles[0]) if places else middles[0].movedim(1, 3)).mean(dim=(1, 2))
+        grid = self.body.grid(middles[0]) if isinstance(self.body, Backbone) else middles[0].movedim(1, 3)
+        texture = grid.mean(dim=(1, 2))
         features, texture = (each.unflatten(0, (self.views, -1)).mean(dim=0) for each in (features, texture))
         return features, texture, _sharpness(pixels), *places
 
