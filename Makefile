@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DATA ?= $(LESIONLAB_TEST_DATA)
 BIN := $(VENV)/bin
 
 help: ## List these targets
@@ -17,9 +18,17 @@ lint: $(VENV)/installed ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: $(VENV)/installed .venv-peers/installed ## Time lesionlab beside fastai, timm and Keras: make bench DATA=FOLDER
+	$(BIN)/python benchmarks/speed.py "$(DATA)" .venv-peers/bin/python
+
+.venv-peers/installed:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install fastai timm tensorflow-cpu
+	touch $@
+
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --editable ".[train,postgresql,dev]"
 	touch $@
 
-.PHONY: help demo test lint
+.PHONY: help demo test lint bench

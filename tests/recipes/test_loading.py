@@ -58,7 +58,15 @@ def test_a_wrong_setting_is_named(settings, message):
         load_recipe("quick", settings)
 
 
-@pytest.mark.parametrize(("text", "message"), [("format = 2", "Upgrade lesionlab"), ("size = ", "not a TOML file")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("format = 2", "Upgrade lesionlab"),
+        ("size = ", "not a TOML file"),
+        ("", "no settings"),
+        ('base = ""', "base is one of"),
+    ],
+)
 def test_a_file_that_cannot_be_used_says_why(text, message, tmp_path):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(UsageError, match=message):

@@ -69,8 +69,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"Cannot read {path} as UTF-8 text: {error}.") from error
     if (found := values.pop("format", RECIPE_FORMAT)) != RECIPE_FORMAT:
         raise UsageError(f"{path} is in recipe format {found!r}, not {RECIPE_FORMAT}. Upgrade lesionlab to use it.")
-    base = str(values.pop("base", "")).lower()
-    if base and base not in NAMES:
+    if not values:
+        raise UsageError(f"{path} holds no settings. Write some, or name a built-in recipe.")
+    base = str(values.pop("base")).lower() if "base" in values else None
+    if base is not None and base not in NAMES:
         raise UsageError(f'{path}: base is one of {", ".join(NAMES)}, not "{base}".')
     return (_read(_FOLDER / f"{base}.toml") if base else {}) | {"name": path.stem} | values
 
