@@ -1,22 +1,70 @@
 """All that resuming needs, in one safetensors file. What is not a tensor is JSON in its metadata."""
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from lesionlab.console import remark
 from lesionlab.errors import LesionlabError
 from lesionlab.files import atomic
+from lesionlab.training.learner import Learner
 
 CHECKPOINT_FORMAT = 1
 
 Parts = dict[str, dict[str, Tensor]]
+History = list[dict[str, float]]
 
 
-def save_checkpoint(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
+@dataclass
+class Progress:
+    history: History = field(default_factory=list)
+    kept: dict[str, Tensor] = field(default_factory=dict)  # the weights that the run would end with now
+
+
+def store(learner: Learner, state: Progress, path: Path) -> None:
+    """After the last epoch, only the kept weights are needed."""
+    if len(state.history) == learner.recipe.epochs:
+        parts = {"kept": state.kept or learner.averaged.state_dict()}
+    else:
+        moments = learner.optimizer.state_dict()["state"]
+        parts = {
+            "kept": state.kept,
+            "network": learner.network.state_dict(),
+            "averaged": learner.averaged.state_dict() if learner.recipe.average else {},
+            "optimizer": {
+                f"{index}.{name}": tensor for index, named in moments.items() for name, tensor in named.items()
+            },
+        }
+    _save(path, parts, {"history": state.history, "scaler": learner.scaler.state_dict()})
+
+
+def restore(learner: Learner, path: Path) -> Progress:
+    """Put the learner back as it was."""
+    parts, facts = load_checkpoint(path)
+    if "network" in parts:
+        learner.averaged.load_state_dict(parts.get("averaged", parts["network"]))
+        learner.network.load_state_dict(parts["network"])
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in parts.get("optimizer", {}).items():
+            index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = tensor
+        learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
+        # Fused optimizers need each moment laid out in memory as its parameter is.
+        for parameter, named in learner.optimizer.state.items():
+            named.update({name: torch.empty_like(parameter).copy_(t) for name, t in named.items() if name != "step"})
+        if facts["scaler"]:
+            learner.scaler.load_state_dict(facts["scaler"])
+        remark(f"Resuming after epoch {len(facts['history'])} of {learner.recipe.epochs}.")
+    return Progress(facts["history"], parts.get("kept", {}))
+
+
+def _save(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     """Store named sets of tensors, and facts that JSON can hold."""
     tensors = {f"{part}/{name}": tensor.contiguous() for part, named in parts.items() for name, tensor in named.items()}
     with atomic(path) as partial:

@@ -3,12 +3,11 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from lesionlab.console import progress, remark
 from lesionlab.errors import CollapsedError, DivergedError, LesionlabError
@@ -17,14 +16,12 @@ from lesionlab.networks.classifier import build_network
 from lesionlab.recipes.schema import Recipe
 from lesionlab.scoring.quick import quick_scores
 from lesionlab.training.augmentation import draw_changes
-from lesionlab.training.checkpoint import load_checkpoint, save_checkpoint
+from lesionlab.training.checkpoint import History, Progress, restore, store
 from lesionlab.training.feeding import Feed
 from lesionlab.training.hardware import find_hardware
 from lesionlab.training.learner import Learner
 from lesionlab.training.optimizers import learning_rate
 from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, share_out
-
-History = list[dict[str, float]]
 
 _OUT_OF_MEMORY = re.compile("out of memory|allocate memory")
 _RECORDED = ("log_loss", "balanced_accuracy", "accuracy", "auc")
@@ -37,12 +34,6 @@ class Examples:
     pixels: Pixels
     labels: np.ndarray
     lesions: np.ndarray
-
-
-@dataclass
-class _State:
-    history: History = field(default_factory=list)
-    kept: dict[str, Tensor] = field(default_factory=dict)  # the weights that the run would end with now
 
 
 def fit(
@@ -58,7 +49,7 @@ def fit(
     expected = expected_draws(train.labels, train.lesions, recipe)
     network = build_network(recipe, int(train.labels.max()) + 1, load_weights=not resuming)
     learner = Learner(network, recipe, hardware, *loss_terms(train.labels, expected, recipe))
-    state = _restore(learner, checkpoint) if checkpoint and resuming else _State()
+    state = restore(learner, checkpoint) if checkpoint and resuming else Progress()
     feed = Feed(train.pixels, hardware.device)
 
     for epoch in range(len(state.history), recipe.epochs):
@@ -79,7 +70,7 @@ def fit(
             state.kept = {name: tensor.clone() for name, tensor in learner.averaged.state_dict().items()}
         if hardware.rank == 0:
             if checkpoint:
-                _store(learner, state, checkpoint)
+                store(learner, state, checkpoint)
             remark(_summary(row, recipe))
             after_epoch(state.history)
     if state.kept:
@@ -152,38 +143,3 @@ def _summary(row: dict[str, float], recipe: Recipe) -> str:
             f"; validation balanced accuracy {row['validation_balanced_accuracy']:.3f}, AUC {row['validation_auc']:.3f}"
         )
     return text
-
-
-def _store(learner: Learner, state: _State, path: Path) -> None:
-    if len(state.history) == learner.recipe.epochs:
-        parts = {"kept": state.kept or learner.averaged.state_dict()}
-    else:
-        moments = learner.optimizer.state_dict()["state"]
-        parts = {
-            "kept": state.kept,
-            "network": learner.network.state_dict(),
-            "averaged": learner.averaged.state_dict() if learner.recipe.average else {},
-            "optimizer": {
-                f"{index}.{name}": tensor for index, named in moments.items() for name, tensor in named.items()
-            },
-        }
-    save_checkpoint(path, parts, {"history": state.history, "scaler": learner.scaler.state_dict()})
-
-
-def _restore(learner: Learner, path: Path) -> _State:
-    parts, facts = load_checkpoint(path)
-    if "network" in parts:
-        learner.averaged.load_state_dict(parts.get("averaged", parts["network"]))
-        learner.network.load_state_dict(parts["network"])
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in parts.get("optimizer", {}).items():
-            index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = tensor
-        learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
-        # Fused optimizers need each moment laid out in memory as its parameter is.
-        for parameter, named in learner.optimizer.state.items():
-            named.update({name: torch.empty_like(parameter).copy_(t) for name, t in named.items() if name != "step"})
-        if facts["scaler"]:
-            learner.scaler.load_state_dict(facts["scaler"])
-        remark(f"Resuming after epoch {len(facts['history'])} of {learner.recipe.epochs}.")
-    return _State(facts["history"], parts.get("kept", {}))

@@ -20,10 +20,11 @@ from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
 from lesionlab.scoring.scores import Scores
 from lesionlab.training.augmentation import augmented_samples
+from lesionlab.training.checkpoint import History
 from lesionlab.training.cluster import from_leader, joined
 from lesionlab.training.export import export
 from lesionlab.training.hardware import find_hardware
-from lesionlab.training.loop import Examples, History, fit, refuse_collapse
+from lesionlab.training.loop import Examples, fit, refuse_collapse
 from lesionlab.training.sampling import expected_draws
 from lesionlab.workflows.finishing import Side, class_indices, familiarity_of, finish, trained_classes
 from lesionlab.workflows.folders import Identity, claimed, identify
