@@ -28,7 +28,10 @@ def familiar(model, photographs):
 
 
 def test_the_file_holds_no_path_file_name_or_id(tiny_model, lesions):
-    data = tiny_model.read_bytes()
+    graph = onnx.load(tiny_model)
+    for tensor in graph.graph.initializer:
+        tensor.ClearField("raw_data")  # weights spell any short text by chance
+    data = graph.SerializeToString()
     row = read_csv(lesions / "labels.csv")[0]
     places = [tiny_model.parent, lesions, Path(lesionlab.__file__).parent, "site-packages", ".py"]
     assert [
