@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.console import some
+from lesionlab.datasets.same_lesion import components
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.scoring.comparison import Comparison, compare_outcomes
 from lesionlab.scoring.outcomes import Outcomes, read_outcomes
@@ -85,10 +86,6 @@ def _check_truth(first: str, ours: Outcomes, second: str, theirs: Outcomes) -> N
 
 def _joined_groups(runs: Sequence[Outcomes]) -> np.ndarray:
     """Each image's group, where images that any run grouped stay together."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     images = np.arange(len(runs[0]))
     leaders = np.concatenate([pd.Series(images).groupby(run.groups).transform("first") for run in runs])
-    links = coo_array((np.ones(len(leaders)), (np.tile(images, len(runs)), leaders)), shape=(len(images),) * 2)
-    return connected_components(links, directed=False)[1]
+    return components(len(images), np.column_stack([np.tile(images, len(runs)), leaders]))
