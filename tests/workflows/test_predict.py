@@ -39,6 +39,7 @@ def test_the_isic_file_has_bare_ids_and_floats_for_every_image(folder, tiny_mode
     assert table.sum(axis=1, skipna=False).tolist() == pytest.approx([1] * 4, abs=1e-4)
     assert table["BCC"]["ISIC_1"] == answers[0].probabilities["bcc"]
     assert (answers[2].diagnosis, answers[2].refer) == (None, None)
+    assert lesionlab.predict(folder, tiny_model, format="isic") == answers
 
 
 def test_only_an_earlier_table_of_predictions_is_replaced(folder, tiny_run, new_lesions, tmp_path):

@@ -50,17 +50,10 @@ def predict(
 ) -> Predictions:
     """Classify files, folders, zips, PIL images or RGB arrays. `out` is a CSV file, and `heatmaps` a folder."""
     classifier = load_model(model)
-    answers = Predictions()
-
-    def kept() -> Iterator[Prediction]:
-        for prediction in stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence):
-            answers.append(prediction.withheld(classifier.card.notice))
-            yield prediction
-
-    if out is None:
-        return Predictions(kept())
-    write_table(kept(), classifier.card, out, format)
-    return answers
+    answers = list(stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence))
+    if out is not None:
+        write_table(answers, classifier.card, out, format)
+    return Predictions(answer.withheld(classifier.card.notice) for answer in answers)
 
 
 def stream(
