@@ -41,3 +41,11 @@ def test_a_format_1_run_opens_whole(tmp_path):
     assert stored_identity(run.folder)["recipe"] == identify("train", recipe=recipe)["recipe"]
     assert (len(facts["history"]), len(parts["kept"]["head.bias"])) == (recipe.epochs, 7)
     assert lesionlab.compare(run.folder, shutil.copytree(run.folder, tmp_path / "copy")).verdict
+
+
+def test_a_newer_setting_changes_a_runs_identity_only_when_it_is_used():
+    recipe = lesionlab.load_recipe(STORED / "run" / "recipe.toml")
+    stored = json.loads((STORED / "run" / "run.json").read_text())["recipe"]
+    # A study is found by a digest of its identity, so not even a key may be added.
+    assert identify("tune", recipe=recipe)["recipe"].keys() == {*stored, "search"}
+    assert identify("train", recipe=lesionlab.load_recipe(recipe, {"start_scale": 0.5}))["recipe"] != stored

@@ -23,6 +23,7 @@ def run():
         ("class-weighted", "loss", "weighted", "plain"),
         ("highest validation AUC", "keep", "best", "last"),
         ("moving average", "average", 0.1, 0),
+        ("growing from about 50%", "start_scale", 0.5, 1),
         ("noise", "noise", 0.02, 0),
         ("flipped or turned views", "views", 8, 1),
         ("temperature", "calibrate", True, False),

@@ -6,6 +6,7 @@ from lesionlab import LesionlabError, load_recipe
 from lesionlab.errors import CollapsedError, DivergedError
 from lesionlab.scoring.quick import quick_scores
 from lesionlab.training import hardware
+from lesionlab.training import learner as learning
 from lesionlab.training.learner import Learner
 from lesionlab.training.loop import fit, refuse_collapse
 
@@ -105,3 +106,13 @@ def test_training_on_a_gpu_is_one_graph_and_learns(sides_for, tiny_recipe, monke
     learner, history = fit(tiny_recipe, *sides_for(tiny_recipe))
     assert learner._replayed._graph is not None
     assert history[-1]["validation_balanced_accuracy"] > 0.5
+
+
+@pytest.mark.parametrize(("network", "sizes"), [("test_resnet", [96, 128]), ("test_vit", [128]), ("dcnn", [128])])
+def test_images_grow_only_for_networks_that_take_any_size(network, sizes, sides_for, tiny_recipe, monkeypatch):
+    seen, augment = set(), learning.augment
+    monkeypatch.setattr(learning, "augment", lambda *given: seen.add((made := augment(*given)).shape[-1]) or made)
+    settings = {"network": network, "size": 128, "start_scale": 0.5, "epochs": 2, "per_class": 1, "batch_size": 2}
+    recipe = load_recipe(tiny_recipe, settings)
+    fit(recipe, sides_for(recipe)[0])
+    assert sorted(seen) == sizes

@@ -26,6 +26,7 @@ class Classifier(nn.Module):
         self.middle = middle
         self.body = body
         self.head = nn.Linear(features, classes)
+        self.any_size = isinstance(body, Backbone) and not body.timm.pretrained_cfg.get("fixed_input_size")
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.body(images))

@@ -43,6 +43,7 @@ class Recipe(BaseModel):
     freeze_depthwise: bool = False
 
     size: Annotated[int, Field(ge=16, le=1024)] = 224
+    start_scale: Annotated[float, Field(gt=0, le=1)] = 1.0
     crop: Annotated[float, Field(ge=0.5, le=1)] = 0.9
     bilateral: bool = False
     segment: bool = False

@@ -84,6 +84,7 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
         f"stochastic depth {recipe.drop_path:.3g}": recipe.drop_path and recipe.network not in _PAPERS,
         f"the first {_share(recipe.freeze)} of its blocks frozen": recipe.freeze,
         "any depthwise convolutions frozen": recipe.freeze_depthwise,
+        f"images growing from about {_share(recipe.start_scale)} of their final side": recipe.start_scale < 1,
         f"batches of {recipe.batch_size}": True,
         f"seed {recipe.seed}": True,
     }

@@ -10,6 +10,13 @@ from lesionlab.recipes.schema import Recipe
 _LUMA = np.array([0.299, 0.587, 0.114])
 _NO_BORDER = 10.0
 _BORDER_RADII = (0.85, 1.35)
+_STRIDE = 32  # of most backbones, which would lose the edge of other sizes
+
+
+def epoch_size(recipe: Recipe, epoch: int) -> int:
+    """The side of this epoch's images, which grows from about `start_scale` of `size` to all of it."""
+    shortfall = recipe.size * (1 - recipe.start_scale) * (1 - (epoch + 1) / recipe.epochs)
+    return max(recipe.size - _STRIDE * round(shortfall / _STRIDE), min(recipe.size, 2 * _STRIDE))
 
 
 def draw_changes(count: int, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:
@@ -35,9 +42,9 @@ def draw_changes(count: int, recipe: Recipe, generator: np.random.Generator) -> 
     return np.column_stack(changes).astype(np.float32)
 
 
-def augment(images: Tensor, changes: Tensor, recipe: Recipe) -> Tensor:
+def augment(images: Tensor, changes: Tensor, recipe: Recipe, size: int | None = None) -> Tensor:
     """From (N, S, S, 3) uint8 to (N, 3, size, size) float from 0 to 1, channels last."""
-    count, size = len(images), recipe.size
+    count, size = len(images), size or recipe.size
     warp, colour, contrast, radius = changes.split([6, 9, 1, 1], dim=1)
     steps = (torch.arange(size, device=images.device) * 2 + 1) / size - 1
     warp = warp.reshape(count, 1, 1, 2, 3)

@@ -22,7 +22,8 @@ class Hardware:
 
     def __str__(self) -> str:
         kind = self.device.type
-        name = {"cpu": f"the CPU ({torch.get_num_threads()} threads)", "mps": "Apple's GPU"}.get(kind)
+        threads = torch.get_num_threads()
+        name = {"cpu": f"the CPU ({threads} thread{'s' * (threads > 1)})", "mps": "Apple's GPU"}.get(kind)
         precision = {torch.bfloat16: "bf16", torch.float16: "fp16"}.get(self.dtype, "fp32")
         several = f", {self.processes} processes" if self.processes > 1 else ""
         return f"{name or torch.cuda.get_device_name(self.device)} in {precision}{several}"

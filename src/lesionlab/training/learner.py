@@ -12,7 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import Classifier
 from lesionlab.recipes.schema import Recipe
-from lesionlab.training.augmentation import augment, middle
+from lesionlab.training.augmentation import augment, epoch_size, middle
 from lesionlab.training.hardware import Hardware
 from lesionlab.training.optimizers import make_optimizer
 from lesionlab.training.replay import Replayed
@@ -33,6 +33,13 @@ class Learner:
         self._live, self._means = _averaged_tensors(self.network), _averaged_tensors(self.averaged)
         self._forward = DistributedDataParallel(self.network) if hardware.processes > 1 else self.network
         self._replayed = Replayed(self._learn) if graphed else None
+        self._size = recipe.size
+
+    def begin(self, epoch: int) -> None:
+        self.network.train()
+        if self.network.any_size and (size := epoch_size(self.recipe, epoch)) != self._size:
+            self._size = size
+            self._replayed = self._replayed and Replayed(self._learn)  # a graph keeps its shapes
 
     def step(self, images: Tensor, changes: Tensor, labels: Tensor, rate: float, pull: float) -> Tensor:
         """Learn from a batch, move the averaged weights `pull` of the way to the new ones, and return the loss."""
@@ -46,7 +53,7 @@ class Learner:
         self.optimizer.zero_grad()
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["scale"]
-        pixels = augment(images, changes, self.recipe)
+        pixels = augment(images, changes, self.recipe, self._size)
         with self.hardware.autocast():
             logits = self._forward(pixels)
         losses = functional.cross_entropy(logits.float() + self._offsets, labels, reduction="none")

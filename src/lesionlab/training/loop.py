@@ -103,7 +103,7 @@ def _train_epoch(
     steps, size = len(mine), mine.shape[1] * hardware.processes
     window = max(1.0, recipe.average * recipe.epochs * steps)
 
-    learner.network.train()
+    learner.begin(epoch)
     total, started = torch.zeros((), device=hardware.device), time.perf_counter()
     # The bar shows a copy of the loss that arrives when it arrives, so that a GPU is never waited for.
     lagging = hardware.device.type == "cuda"

@@ -23,6 +23,8 @@ Identity = dict[str, Any]
 
 _RECORD = "run.json"
 _LOCK = ".lock"
+# Settings newer than the run format count only when they are used, so that stored runs and studies keep their identity.
+_UNUSED = {"start_scale": 1.0}
 _PLAN = {_RECORD, "recipe.toml", "split.csv"}
 
 
@@ -30,7 +32,10 @@ def identify(command: str, dataset: Dataset | None = None, recipe: Recipe | None
     """What makes a run the same run: its command and recipe, and its images' content, labels and split."""
     identity: Identity = {"command": command, **more}
     if recipe:
-        identity["recipe"] = recipe.model_dump(mode="json", exclude=None if command == "tune" else {"search"})
+        unused = {key for key, value in _UNUSED.items() if getattr(recipe, key) == value}
+        identity["recipe"] = recipe.model_dump(
+            mode="json", exclude=unused if command == "tune" else {"search", *unused}
+        )
     if dataset:
         rows = dataset.rows
         identity["images"] = _digest(rows["digest"])
@@ -107,7 +112,7 @@ def _never_began(folder: Path) -> bool:
 def _changes(stored: Identity, identity: Identity) -> str:
     if stored["command"] != identity["command"]:
         return f"it was made by `lesionlab {stored['command']}`"
-    before, now = stored.get("recipe", {}), identity.get("recipe", {})
+    before, now = (_UNUSED | each.get("recipe", {}) for each in (stored, identity))
     changes = [f"{key} was {before.get(key)}, now {now[key]}" for key in now if before.get(key) != now[key]]
     # Other images imply other labels and another split, so the first difference is the cause.
     parts = [key for key in {**identity, **stored} if key != "recipe" and stored.get(key) != identity.get(key)]

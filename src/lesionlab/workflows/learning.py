@@ -99,7 +99,8 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     familiar = np.concatenate([np.flatnonzero(sides == checked_side), np.flatnonzero(sides == "train")[:lacking]])
     groups = split.rows["group"].to_numpy()[familiar]
     familiarity = familiarity_of(made.embed, pixels.take(familiar), groups, held.embedding)
-    done = finish(folder, recipe, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
+    followed = recipe if network.any_size else recipe.model_copy(update={"start_scale": 1.0})
+    done = finish(folder, followed, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
 
     counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
     drawn = dict(zip(done.card.classes, counts.tolist(), strict=True))
