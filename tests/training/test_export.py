@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from onnx import TensorProto
 
 from lesionlab import LesionlabError, load_recipe
 from lesionlab.model.embedding import embedder
@@ -8,7 +9,7 @@ from lesionlab.model.graph import read_body
 from lesionlab.networks.classifier import build_network
 from lesionlab.training import export as exporting
 from lesionlab.training.export import Body, Exported, export
-from lesionlab.training.quantisation import quantise
+from lesionlab.training.quantisation import corrected, quantise
 
 
 def untrained(network, **settings):
@@ -51,11 +52,34 @@ def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_f
     np.testing.assert_allclose(approximate.sharpness, exact.sharpness, rtol=1e-5)
 
 
+def test_filters_that_stay_floats_are_stored_in_16_bits(sides_for):
+    network, recipe = untrained("test_convnext")
+    sample = sides_for(recipe)[1].pixels
+    full = export(network, recipe, sample)
+    small = quantise(full.body, sample)
+    assert {each.data_type for each in small.graph.initializer if len(each.dims) == 4 and each.dims[0] > 1} == {
+        TensorProto.FLOAT16
+    }
+    assert error_of(embedder(small)(sample), full.embedding) < 0.1
+
+
+def test_the_last_layer_undoes_a_steady_rounding_error_but_cannot_learn_noise():
+    generator = np.random.default_rng(0)
+    exact, noise = generator.normal(size=(2, 200, 100))
+    layer = exporting.LastLayer(generator.normal(size=(100, 3)), np.zeros(3))
+    steady = exact @ (np.eye(100) + generator.normal(0, 0.03, (100, 100))) + 0.2
+    mended, agreement = corrected(layer, exact, steady)
+    np.testing.assert_allclose(mended.logits(steady), layer.logits(exact), atol=0.1)
+    assert agreement > 0.98
+    assert corrected(layer, exact, noise)[1] < 0.5
+
+
 @pytest.mark.parametrize(("changed", "kept"), [(2, True), (3, False)])
 def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatch):
     def embedding(changed):
         return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], None, None)
 
+    monkeypatch.setattr("lesionlab.training.quantisation._FEWEST_TO_CORRECT", 101)
     monkeypatch.setattr(exporting, "quantise", lambda body, sample: "int8")
     monkeypatch.setattr(exporting, "embedder", lambda body: lambda sample: embedding(changed))
     full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), None, embedding(0))

@@ -23,7 +23,7 @@ from lesionlab.networks.classifier import Classifier
 from lesionlab.networks.pretrained import Backbone
 from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import middle
-from lesionlab.training.quantisation import quantise
+from lesionlab.training.quantisation import corrected, quantise
 
 _CHECKED_IMAGES = 16
 _TOLERANCE = 0.01
@@ -109,14 +109,13 @@ def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
 def _int8_if_faithful(full: Exported, sample: Pixels) -> Exported:
     body = quantise(full.body, sample)
     embed = embedder(body)
-    small = Exported(body, full.layer, embed, embed(sample), quantised=True)
-    diagnoses = [full.layer.logits(each.embedding.features).argmax(axis=1) for each in (full, small)]
-    agreement = np.mean(diagnoses[0] == diagnoses[1])
+    embedding = embed(sample)
+    layer, agreement = corrected(full.layer, full.embedding.features, embedding.features)
     kept = agreement >= _INT8_AGREEMENT
     remark(
         f"int8 gives the fp32 diagnosis for {agreement:.1%} of images, so the model is {'int8' if kept else 'fp32'}."
     )
-    return small if kept else full
+    return Exported(body, layer, embed, embedding, quantised=True) if kept else full
 
 
 def _turned_back(places: Tensor, view: int) -> Tensor:

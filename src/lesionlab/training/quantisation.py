@@ -7,12 +7,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 from onnxruntime import quantization
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import cross_val_predict
 
 from lesionlab.images.cache import Pixels
+from lesionlab.model.graph import LastLayer
 from lesionlab.model.runtime import INPUT
 
 _RANGE_IMAGES = 64
+_FEWEST_TO_CORRECT = 20
 
 
 class _Images(quantization.CalibrationDataReader):
@@ -56,9 +61,34 @@ def quantise(body: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
                     reduce_range=True,  # 7-bit weights: without VNNI, 8-bit sums overflow and answers would differ
                     activation_type=quantization.QuantType.QUInt8,
                 )
-            return onnx.load(target)
+            return _with_half_filters(onnx.load(target))
     finally:
         logging.disable(logging.NOTSET)
+
+
+def corrected(layer: LastLayer, exact: np.ndarray, rounded: np.ndarray) -> tuple[LastLayer, float]:
+    """The last layer that best gets the `exact` features' logits from the `rounded` ones, both (N, F).
+
+    Also the share of diagnoses that stay, each image judged by a layer that was fitted without it.
+    """
+    wanted, logits = layer.logits(exact), layer.logits(rounded)
+    if len(exact) >= _FEWEST_TO_CORRECT:
+        features, errors = rounded.astype(float), wanted - logits
+        ridge = RidgeCV(np.logspace(-1, 5, 13)).fit(features, errors)
+        layer = LastLayer(layer.weights + ridge.coef_.T, layer.bias + ridge.intercept_)
+        logits += cross_val_predict(ridge, features, errors)
+    return layer, float(np.mean(logits.argmax(axis=1) == wanted.argmax(axis=1)))
+
+
+def _with_half_filters(body: onnx.ModelProto) -> onnx.ModelProto:
+    """Filters that stay floats are stored in 16 bits. ONNX Runtime widens them once, as it opens the file."""
+    filters = {node.input[1] for node in body.graph.node if node.op_type == "Conv"}
+    for tensor in body.graph.initializer:
+        if (name := tensor.name) in filters:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), f"{name}_half"))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], f"{name}_widen", to=onnx.TensorProto.FLOAT)
+            body.graph.node.insert(0, cast)
+    return body
 
 
 def _convolutional_part(body: onnx.ModelProto) -> list[str]:
