@@ -4,18 +4,15 @@ Each contestant is a process of its own, and is timed on its second pass over th
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
 from contestants.with_lesionlab import RESNET
+from measuring import LESIONLAB, Command, measure
 
-from lesionlab import load_model
 from lesionlab.images.sources import find_images
 
 SCRIPTS = Path(__file__).with_name("contestants")
@@ -29,17 +26,15 @@ TITLES = {
     "one": "One image from a cold start, starts a second",
 }
 
-Command = list[str | Path]
-
 
 def resnet_model(ham: Path, quantise: bool) -> Path:
-    """A ResNet-18 to predict with, trained once and kept. Its accuracy does not matter here."""
+    """A ResNet-18 to predict with, trained once and kept. Only the int8 one must be good enough to stay int8."""
     out = Path("build", "bench", "int8" if quantise else "fp32")
-    settings = RESNET | {"epochs": 1, "per_class": 200, "learning_rate": 0.001, "quantise": quantise}
+    length = {"epochs": 2, "start_scale": 0.25} if quantise else {"epochs": 1, "per_class": 40}
+    settings = RESNET | length | {"learning_rate": 0.003, "quantise": quantise}
     options = [f"--set={key}={value}" for key, value in settings.items()]
-    command = [sys.executable, "-m", "lesionlab", "train", ham, "--recipe=quick", *options, "--out", out]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    if load_model(out).card.quantised != quantise:
+    measure([*LESIONLAB, "train", ham, "--recipe=quick", *options, "--out", out])
+    if quantise and (out / "model.onnx").stat().st_size > 20e6:  # opening it here would add to every peak
         print(f"The int8 model disagreed with fp32 too often, so {out} is fp32 and is timed as such.")
     return out
 
@@ -48,10 +43,11 @@ def contestants(task: str, folder: Path, data: Path, peers: Path) -> dict[str, C
     """lesionlab first, as the others are measured against it."""
     own: Command = [sys.executable, SCRIPTS / "with_lesionlab.py", task, folder]
     if task == "one":
-        image, command = min(folder.glob("*/*.jpg")), [sys.executable, "-m", "lesionlab"]
+        image = min(folder.glob("*/*.jpg"))
         return {
-            "lesionlab": [*command, "predict", image, "--model", resnet_model(data / "ham10000", True)],
-            "lesionlab --help": [*command, "--help"],
+            "lesionlab": [*LESIONLAB, "predict", image, "--model", resnet_model(data / "ham10000", True)],
+            "lesionlab, the built-in model": [*LESIONLAB, "predict", image],
+            "lesionlab --help": [*LESIONLAB, "--help"],
             "timm": [peers, SCRIPTS / "with_timm.py", task, image, "documented"],
         }
     if task == "predict":
@@ -66,17 +62,10 @@ def contestants(task: str, folder: Path, data: Path, peers: Path) -> dict[str, C
     }
 
 
-def measure(command: Command, whole: bool) -> tuple[float, float]:
+def rate_of(command: Command, whole: bool) -> tuple[float, float]:
     """The rate that the command prints or, with `whole`, one over its time; and its peak memory in MB."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-    return 1 / (time.perf_counter() - started) if whole else float(printed.split()[-1]), usage.ru_maxrss / 1024
+    printed, seconds, peak = measure(command)
+    return 1 / seconds if whole else float(printed.split()[-1]), peak
 
 
 def main() -> None:
@@ -95,7 +84,7 @@ def main() -> None:
             Path(scratch, label, f"{number}.jpg").write_bytes(source.read() + str(number).encode())
         for task in options.only:
             commands = contestants(task, Path(scratch), options.data, options.peers)
-            rounds = [[measure(command, task == "one") for command in commands.values()] for _ in range(options.rounds)]
+            rounds = [[rate_of(command, task == "one") for command in commands.values()] for _ in range(options.rounds)]
             rates = [statistics.median(rate for rate, _ in own) for own in zip(*rounds, strict=True)]
             peaks = [max(peak for _, peak in own) for own in zip(*rounds, strict=True)]
             print(f"\n| {TITLES[task]} | Median | lesionlab's lead | Peak MB |\n|---|---|---|---|")

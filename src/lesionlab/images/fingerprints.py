@@ -7,13 +7,14 @@ makes those of every existing model useless.
 
 import hashlib
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from lesionlab.errors import LesionlabError
+from lesionlab.parallel import in_parallel
 
 _GRID = 64
 _BAND = 24
@@ -61,8 +62,9 @@ def find_copies(fingerprints: Sequence[bytes], among: Sequence[bytes] | None = N
     left = _signs(fingerprints)
     right = left if among is None else _signs(among)
     left_parts, right_parts = _by_parity(left), _by_parity(right)
-    found = [np.empty((0, 2), dtype=np.int64)]
-    for row in range(0, len(left), _TILE):
+
+    def from_row(row: int) -> list[np.ndarray]:
+        found = []
         upright = left_parts[:, :, row : row + _TILE]
         both_ways = _flat(upright), _flat(upright.transpose(1, 0, 2, 4, 3))
         for column in range(row if among is None else 0, len(right), _TILE):
@@ -72,7 +74,10 @@ def find_copies(fingerprints: Sequence[bytes], among: Sequence[bytes] | None = N
                 pairs = pairs[pairs[:, 0] < pairs[:, 1]]
             if len(pairs):
                 found.append(pairs[_difference(left[pairs[:, 0]], right[pairs[:, 1]]) <= _MOST_DIFFERENT])
-    return np.unique(np.concatenate(found), axis=0)
+        return found
+
+    found = chain.from_iterable(in_parallel(from_row, range(0, len(left), _TILE)))
+    return np.unique(np.concatenate([np.empty((0, 2), dtype=np.int64), *found]), axis=0)
 
 
 def _signs(fingerprints: Sequence[bytes]) -> np.ndarray:

@@ -140,7 +140,7 @@ def finish(
     tested = outcomes(test)
     scores = {name: score(outcomes(checked), subgroups=False), "test": score(tested)}
     if fitting and (balanced := scores[name].balanced_accuracy):
-        remark(f"Validation balanced accuracy: {balanced.value:.3f} ({balanced.low:.3f} to {balanced.high:.3f}).")
+        remark(f"Validation balanced accuracy: {balanced}.")
     for caution in card.cautions:
         remark(caution)
     card = card.model_copy(update={"scores": {side: each.model_dump(mode="json") for side, each in scores.items()}})

@@ -18,7 +18,7 @@ from lesionlab.files import Place, refuse_inside
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings, Paper
-from lesionlab.scoring.scores import Score, Scores
+from lesionlab.scoring.scores import Scores
 from lesionlab.workflows.extras import require_training
 from lesionlab.workflows.finishing import pixels_of
 from lesionlab.workflows.folders import RUNS, identify
@@ -46,16 +46,13 @@ class Reproduction:
         return {"claimed": self.claimed, "copied_share": self.copied_share, **scores}
 
     def __str__(self) -> str:
-        def shown(score: Score | None) -> str:
-            return f"{score.value:.3f} ({score.low:.3f} to {score.high:.3f})" if score else "-"
-
         lines = [("", "Accuracy", "Balanced accuracy")]
         lines.append(("Claimed", "none for these settings" if self.claimed is None else f"{self.claimed:.3f}", ""))
         for name, scores in (
             ("Paper's protocol (leaky)", self.paper_protocol),
             ("Unseen lesions", self.unseen_lesions),
         ):
-            lines.append((name, shown(scores.accuracy), shown(scores.balanced_accuracy)))
+            lines.append((name, str(scores.accuracy or "-"), str(scores.balanced_accuracy or "-")))
         table = "\n".join(f"{name:<26}{accuracy:<26}{balanced}".rstrip() for name, accuracy, balanced in lines)
         return (
             f"{_NAMES[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test "
