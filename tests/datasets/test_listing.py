@@ -183,8 +183,8 @@ def test_relabel_merges_and_drops_classes_and_is_recorded(tmp_path):
     assert told(dataset, "label") == [("a.jpg", "scc"), ("b.jpg", "other")]
     assert dataset.relabel == {"ak": "scc", "scc": "other", "df": None}
     assert dataset.problems == ()
-    with pytest.raises(UsageError, match=r"no class mel\. The classes are ak, df, scc"):
-        list_dataset(tmp_path, Reading(relabel={"mel": None}))
+    with pytest.raises(UsageError, match=r"no class Melanoma\. The classes are ak, df, scc"):
+        list_dataset(tmp_path, Reading(relabel={"Melanoma": None}))
 
 
 def test_malignant_settles_every_unknown_class(tmp_path):

@@ -56,6 +56,12 @@ def test_folds_pool_every_unseen_image_once_and_unknown_malignancy_gives_no_refe
     assert lesionlab.adapt(clinic, tiny_model, folds=2, out=tmp_path / "run", relabel=OWN_NAMES) == run
 
 
+def test_evaluate_does_not_ask_for_a_malignancy_that_the_card_knows(clinic, tiny_model, tmp_path, capsys):
+    run = lesionlab.adapt(clinic, tiny_model, out=tmp_path / "run", malignant=["urgent"], relabel=OWN_NAMES)
+    lesionlab.evaluate(clinic, run.folder, relabel=OWN_NAMES)
+    assert "--malignant." not in capsys.readouterr().err
+
+
 def test_settings_that_need_training_are_refused(clinic, tiny_model, tmp_path):
     with pytest.raises(UsageError, match="cannot change size"):
         lesionlab.adapt(clinic, tiny_model, {"size": 64}, out=tmp_path / "run")

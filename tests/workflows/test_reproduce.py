@@ -66,3 +66,7 @@ def test_the_claim_is_the_one_made_for_these_settings(paper, settings, claim):
 def test_an_unknown_paper_is_refused(lesions):
     with pytest.raises(UsageError, match="dcnn and lcnet"):
         lesionlab.reproduce("resnet", lesions)
+
+
+def test_a_papers_model_says_that_it_refers_every_image(paper_run):
+    assert "refers every image" in lesionlab.load_model(paper_run.folder).card.cautions[0]

@@ -162,7 +162,5 @@ def _describe(dataset: Dataset) -> None:
     for kind, title in (("unlabelled", "Unlabelled"), ("unlisted", "Images that no row names")):
         if places := [f"[{problem.where}]" for problem in dataset.problems if problem.kind == kind]:
             remark(f"{title}, left out ({len(places):,}): {some(places, 3)}.")
-    if unknown := [code for code, malignant in dataset.malignancy.items() if malignant is None]:
-        remark(f"Not known to be malignant or benign: {some(unknown, 50)}. Name the malignant ones with --malignant.")
-    elif assumed := [code for code, flag in dataset.malignancy.items() if not flag and malignancy_of(code) is None]:
+    if assumed := [code for code, flag in dataset.malignancy.items() if flag is False and malignancy_of(code) is None]:
         remark(f"Counted as benign, since --malignant does not name them: {some(assumed, 50)}.")

@@ -46,7 +46,9 @@ def load_dataset(data: str | Path, reading: Reading, test: str | Path | None = N
 
 def inspect_dataset(data: str | Path, reading: Reading) -> Dataset:
     """`load_dataset` for an audit: no problem stops it, and every image that can be read keeps its row."""
-    return grouped(_checked(list_dataset(data, reading)), reading.second_photographs)
+    dataset = list_dataset(data, reading)
+    classes.ask_for_malignancy(dataset.malignancy)
+    return grouped(_checked(dataset), reading.second_photographs)
 
 
 def _checked(listed: Dataset) -> Dataset:

@@ -69,8 +69,8 @@ class Card(BaseModel):
     def cautions(self) -> list[str]:
         """Where the model errs on the safe side for want of data."""
         said = []
-        if self.thresholds.refer_scarce:
-            said.append("This model refers every image: it had too few malignant lesions to set a threshold on.")
+        if self.thresholds.refer == 0:
+            said.append("This model refers every image: it had too few malignant validation lesions for a threshold.")
         if self.thresholds.scarce:
             said.append(
                 f"Always candidates, for want of lesions to set a cut-off on: {', '.join(self.thresholds.scarce)}."

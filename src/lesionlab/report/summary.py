@@ -71,6 +71,8 @@ def _diagnoses(findings: Findings) -> Iterator[str]:
     if not scores.balanced_accuracy:
         yield "The model has no class for any of their labels, so its diagnoses cannot be scored."
         return
+    if scores.lacking:
+        yield f"It has a class for only {scores.classified:,} of them, and its diagnoses are scored on those."
     present = f"the {len(found)} diagnoses equally" if len(found) > 1 else "the only diagnosis present"
     yield (
         f"Counting {present}, its first answer was right for {_with_interval(scores.balanced_accuracy)} of the images; "
@@ -94,6 +96,8 @@ def _decisions(findings: Findings) -> Iterator[str]:
             f"It advised referral for {_with_interval(referral.sensitivity)} of the malignant or precancerous images, "
             f"and missed {missed:,} of {referral.malignant:,}."
         )
+    if unknown := referral.sensitivity and scores.images - referral.malignant - referral.benign:
+        yield f"That leaves out {counted(unknown, 'image')} of classes not known to be malignant or benign."
     if referral.specificity:
         yield f"Of the benign images, it referred {percent(1 - referral.specificity.value, 0)}."
     if scores.coverage and scores.candidates:

@@ -105,6 +105,7 @@ class Comparison(BaseModel):
 
     def _method(self) -> str:
         method = f"Paired permutation test on {self.images:,} images in {self.groups:,} groups."
+        method += " In a table, a difference is the first run's score minus the second's."
         if len(self.runs) > 2:
             method += " The p-values, but not the intervals, have Holm's correction for the number of pairs."
         if self.lacking:

@@ -79,6 +79,11 @@ class Scores(_Counted):
     subgroups: dict[str, dict[str, Subgroup]]  # by trait, then by its value
 
     @property
+    def classified(self) -> int:
+        """The images whose label the model has a class for."""
+        return self.images - sum(self.lacking.values())
+
+    @property
     def notes(self) -> list[str]:
         """The sentences that a reader of these scores needs."""
         notes = [f"{self.images:,} images in {self.groups:,} groups. The 95% intervals count groups, not images."]
@@ -87,8 +92,8 @@ class Scores(_Counted):
         if self.lacking:
             named = some([f"{code} ({count:,})" for code, count in self.lacking.items()], 12)
             notes.append(
-                f"The model has no class for these labels: {named}. Their images are not in the class scores, and "
-                "count toward referral where their malignancy is known."
+                f"The model has no class for these labels: {named}. So the class scores are of "
+                f"{self.classified:,} images. The others count toward referral where their malignancy is known."
             )
         if self.accuracy:
             if absent := [code for code, scores in self.per_class.items() if not scores.images]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lesionlab.console import remark
+from lesionlab.console import remark, some
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.diagnoses import match_class
 
@@ -22,15 +22,21 @@ def matched(
     """
     rows = dataset.rows.copy()
     chosen = pd.Series(True, rows.index) if chosen is None else chosen
-    remarks = []
+    remarks, lacking = [], []
     for label, count in sorted(rows["label"][chosen].value_counts().items()):
         match = match_class(label, classes) or match_class((relabel or {}).get(label) or label, classes)
         if match is None and label not in ("benign", "malignant"):
             use = "are not scored" if dataset.malignancy.get(label) is None else "count toward referral only"
             remarks.append(f'The model lacks the class "{label}": its {count:,} images {use}.')
+            lacking.append(label)
         elif match and match != label:
             remarks.append(f"The {count:,} images of {label} are scored as {match}.")
             rows.loc[chosen & (rows["label"] == label), "label"] = match
     for sentence in remarks:
         remark(sentence)
+    if lacking:
+        remark(
+            f'The model\'s classes are {some(classes, 50)}. If "{lacking[0]}" is one of them under another name, pass '
+            f'--relabel "{lacking[0]}=CLASS"{", and likewise for the others" * (len(lacking) > 1)}.'
+        )
     return replace(dataset, rows=rows), remarks

@@ -67,7 +67,9 @@ def _check_images(first: str, ours: Outcomes, second: str, theirs: Outcomes) -> 
     if unmatched:
         raise LesionlabError(
             f"{first} and {second} were scored on different images, going by their content: {'; '.join(unmatched)}. "
-            f"{_SAME_DATA} Runs trained on the same data with the same split_seed also share their test side."
+            f"{_SAME_DATA} Runs trained on the same data with the same split_seed also share their test side. "
+            "A model is never scored on images that it learnt from, "
+            "so to score all of DATA, train or adapt with --folds 5."
         )
 
 

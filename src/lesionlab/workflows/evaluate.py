@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from lesionlab.console import remark
+from lesionlab.datasets.classes import ask_for_malignancy
 from lesionlab.datasets.dataset import Dataset, Reading
 from lesionlab.datasets.loading import load_dataset
 from lesionlab.errors import LesionlabError
@@ -52,6 +53,7 @@ def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | No
             f"None of the data's classes ({', '.join(unseen.classes)}) is one of the model's "
             f"({', '.join(card.classes)}). Match them with --relabel OLD=NEW, or use `lesionlab adapt`."
         )
+    ask_for_malignancy({label: malignancy.get(label) for label in unseen.classes})
 
     def scored() -> tuple[Outcomes, Scores]:
         outcomes = Outcomes(unseen.rows, classifier.answers(unseen.rows["file"].tolist()), malignancy, card.class_mix)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab.console import remark
+from lesionlab.datasets.classes import ask_for_malignancy
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.split import split_dataset, split_folds
 from lesionlab.report.run_report import Findings
@@ -21,6 +22,7 @@ Make = Callable[[Path, Dataset], tuple[Findings, np.ndarray | None]]
 
 def draw_splits(dataset: Dataset, folds: int | None, seed: int, train_only: Collection[str] = ()) -> list[Dataset]:
     """The one split, or one for each fold. Test images that the user brought are labelled in the model's terms."""
+    ask_for_malignancy(dataset.malignancy)
     if (tested := dataset.rows["side"] == "test").any():
         dataset, _ = matched(dataset, dataset.take(~tested).classes, tested)
     return (

@@ -50,8 +50,8 @@ function advice(kind, model) {
   if (kind === "unfamiliar") return "It is unlike the images that the model knows. Have the lesion seen by a doctor.";
   if (kind === "undecided") return `It does not know which of its classes are malignant. ${SEE_A_DOCTOR}`;
   if (kind === "unflagged") return `This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
-  return model.thresholds.refer_scarce
-    ? "This model refers every lesion, because it had too few malignant examples to set a threshold."
+  return model.thresholds.refer === 0
+    ? "This model refers every lesion, because it had too few malignant validation examples to set a threshold."
     : "Its probability of malignancy reaches the referral threshold, which is set to miss few cancers.";
 }
 
