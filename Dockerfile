@@ -1,7 +1,7 @@
 # The web page and HTTP API. docs/server.md shows how to run it.
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/lesionlab
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml README.md LICENSE NOTICE /source/
 COPY src /source/src
 RUN /opt/lesionlab/bin/pip install --no-cache-dir /source
 

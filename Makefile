@@ -20,6 +20,12 @@ lint: $(VENV)/installed ## Check style, types and layers
 
 bench: $(VENV)/installed .venv-peers/installed ## Time lesionlab beside fastai, timm and Keras: make bench DATA=FOLDER
 	$(BIN)/python benchmarks/speed.py "$(DATA)" .venv-peers/bin/python
+	$(BIN)/python benchmarks/race.py "$(DATA)/ham10000" .venv-peers/bin/python
+	$(BIN)/python benchmarks/scale.py "$(DATA)/ham10000"
+
+model: $(VENV)/installed ## Rebuild the built-in model; without DATA=FOLDER, HAM10000 is downloaded
+	$(BIN)/lesionlab train "$(if $(DATA),$(DATA)/)ham10000" --recipe standard --out build/built-in
+	cp build/built-in/model.onnx src/lesionlab/model/built-in.onnx
 
 .venv-peers/installed:
 	$(PYTHON) -m venv .venv-peers
@@ -31,4 +37,4 @@ $(VENV)/installed: pyproject.toml
 	$(BIN)/pip install --editable ".[train,postgresql,dev]"
 	touch $@
 
-.PHONY: help demo test lint bench
+.PHONY: help demo test lint bench model

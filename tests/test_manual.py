@@ -1,11 +1,13 @@
 import json
 import re
-import shutil
+import shlex
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import lesionlab
+from lesionlab.images.sources import find_images
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -15,14 +17,17 @@ def example(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
 
 
-def test_the_app_example_gives_the_answers_of_predict(tiny_model, new_lesions, tmp_path, monkeypatch):
-    shutil.copy(tiny_model, tmp_path)
+def test_the_app_example_gives_the_answers_of_predict(real_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    exec(shlex.split(example("app.md", "sh"))[-1], {})
     app = {}
     exec(example("app.md", "python"), app)
-    for answer in lesionlab.predict(
-        [*sorted((new_lesions / "images").iterdir())[::5], ROOT / "docs/report.png"], tiny_model
-    ):
+    for source in find_images(real_data / "isic2018_validation")[::10]:
+        Path(Path(source.name).name).write_bytes(source.read())
+    Image.open(Path(source.name).name).resize((4000, 3000)).save("large.jpg")
+    answers = lesionlab.predict([".", ROOT / "docs/report.png"])
+    assert {(answer.status, answer.refer) for answer in answers} == {("ok", True), ("ok", False), ("unfamiliar", None)}
+    for answer in answers:
         own = app["classify"](answer.image)
         assert (own["status"], own["refer"], own["candidates"]) == (answer.status, answer.refer, answer.candidates)
         assert own["probabilities"] == pytest.approx(answer.probabilities, abs=1e-5)

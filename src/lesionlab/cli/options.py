@@ -11,7 +11,9 @@ from typer import Argument, Option
 from lesionlab.errors import UsageError
 
 Data = Annotated[str, Argument(metavar="DATA", help="A folder, a zip, a label table, ham10000 or isic2018-test.")]
-ModelPath = Annotated[Path | None, Option("--model", metavar="M", help="A model file or a run folder.")]
+ModelPath = Annotated[
+    Path | None, Option("--model", metavar="M", help="A model file or a run folder. The default is the built-in model.")
+]
 RecipeName = Annotated[
     str | None,
     Option(

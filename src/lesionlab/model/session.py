@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lesionlab.console import track
+from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.preparation import prepare
 from lesionlab.model.answers import Answers, decide
@@ -23,6 +23,8 @@ from lesionlab.parallel import batches, cores, in_parallel
 __all__ = ["Model", "Upload", "load_model"]
 
 MODEL_FILE = "model.onnx"
+
+_BUILT_IN = Path(__file__).with_name("built-in.onnx")
 
 
 class Model:
@@ -107,11 +109,12 @@ class Model:
 
 
 def load_model(model: str | os.PathLike[str] | Model | None = None) -> Model:
-    """Open a model file or a run folder."""
+    """Open a model file or a run folder; without one, the built-in model."""
     if isinstance(model, Model):
         return model
     if model is None:
-        raise UsageError("Name a model file or a run folder with --model. `lesionlab train` makes one.")
+        remark("Using the built-in model, trained on HAM10000 (CC BY-NC 4.0: no commercial use).")
+        return Model(_BUILT_IN)
     path = Path(model).expanduser()
     if (path / "fold-1").is_dir():
         raise UsageError(f"{path} holds a model for each fold. Name one, such as {path / 'fold-1'}.")
