@@ -1,5 +1,6 @@
 import json
 import zipfile
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image, ImageFilter
 import lesionlab
 from lesionlab import LesionlabError, UsageError, load_model
 from lesionlab.files import read_csv
+from lesionlab.parallel import cores
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +76,18 @@ def test_unreadable_images_are_marked_in_place(model, familiar, tmp_path):
     answers = model.predict([tmp_path / "cut.jpg", familiar, tmp_path / "gone.png", tmp_path / "empty"])
     assert [answer.status for answer in answers] == ["unreadable", "ok", "unreadable", "unreadable"]
     assert (answers[0].diagnosis, answers[0].malignant, answers[0].refer) == (None, None, None)
+
+
+def test_an_answer_is_the_same_alone_and_far_into_a_list(model, photographs, tmp_path):
+    files = [*photographs, tmp_path / "gone.png"]
+    assert model.predict(files * 30) == [model.predict(file)[0] for file in files] * 30
+
+
+def test_pictures_in_memory_are_not_read_far_ahead(model):
+    given = count()
+    frames = (np.full((8, 8, 3), number % 256, np.uint8) for number in given)
+    assert len(list(islice(model.stream(frames), 200))) == 200
+    assert next(given) <= 201 + 2 * cores()
 
 
 def test_blank_blurred_and_noisy_frames_get_no_diagnosis_and_no_referral_answer(model, familiar):

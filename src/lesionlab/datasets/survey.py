@@ -12,7 +12,7 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.images.decoding import decode
 from lesionlab.images.fingerprints import FINGERPRINT_BYTES, fingerprint
 from lesionlab.images.sources import Source
-from lesionlab.parallel import batches, in_parallel
+from lesionlab.parallel import batches, quickly_in_parallel
 
 _TOPIC = "survey-1"
 _RECORD = struct.Struct(f"<II{FINGERPRINT_BYTES}s")
@@ -46,7 +46,8 @@ def survey(dataset: Dataset) -> Dataset:
 
     rows = dataset.rows
     results: list[_Facts | str] = []
-    for batch in batches(track(in_parallel(examine, rows["file"]), "Checking images", len(rows)), _SAVE_EVERY):
+    examined = track(quickly_in_parallel(examine, rows["file"]), "Checking images", len(rows))
+    for batch in batches(examined, _SAVE_EVERY):
         results += batch
         if new := [facts for facts in batch if isinstance(facts, _Facts) and facts.digest not in known]:
             remember(_TOPIC, [(facts.digest, _RECORD.pack(*facts[1:])) for facts in new])

@@ -13,7 +13,7 @@ from lesionlab.errors import LesionlabError, UnreadableImageError
 from lesionlab.files import atomic, cache_folder
 from lesionlab.images.preparation import Preparation, decode_for, prepare
 from lesionlab.images.sources import Source
-from lesionlab.parallel import in_parallel
+from lesionlab.parallel import quickly_in_parallel
 
 # Raise this when decoding or preparation changes, so that older caches are not used.
 _CACHE_FORMAT = 1
@@ -68,5 +68,5 @@ def cached_pixels(files: Sequence[Source], digests: Sequence[str], preparation: 
     with FileLock(path.with_suffix(".lock")):
         if not path.exists() or path.stat().st_size != len(distinct) * preparation.size**2 * 3:
             with atomic(path) as partial, partial.open("wb") as stream:
-                stream.writelines(track(in_parallel(load, distinct), "Preparing images", len(distinct)))
+                stream.writelines(track(quickly_in_parallel(load, distinct), "Preparing images", len(distinct)))
     return Pixels(path, preparation.size, slots)

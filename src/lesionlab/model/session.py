@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.preparation import prepare
+from lesionlab.images.sources import Source
 from lesionlab.model.answers import Answers, decide
 from lesionlab.model.card import CARD_KEY, MODEL_FORMAT, Card
 from lesionlab.model.heatmaps import heatmap
@@ -18,7 +20,7 @@ from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
 from lesionlab.model.prediction import Prediction, predictions
 from lesionlab.model.prevalence import Prevalence, class_shares
 from lesionlab.model.runtime import INPUT, batch_size, open_session
-from lesionlab.parallel import batches, cores, in_parallel
+from lesionlab.parallel import batches, cores, growing_batches, in_parallel
 
 __all__ = ["Model", "Upload", "load_model"]
 
@@ -60,24 +62,34 @@ class Model:
     ) -> Iterator[Prediction]:
         """As `stream`, for images that have been found and named already."""
         mix = class_shares(self.card, prevalence)
-        groups = batches(images, batch_size(self._session))
+        groups = self._tasks(images)
         done = in_parallel(lambda group: self._predict(group, heatmaps, mix, withhold), groups, ahead=2 * cores())
         return (prediction for group in done for prediction in group)
 
     def answers(self, images: Sequence[Input]) -> Answers:
         """The answers as arrays, for scoring. An unreadable image is an error."""
 
-        def outputs(group: Sequence[Input]) -> tuple[np.ndarray, np.ndarray]:
-            named_outputs = self.run(np.stack([self._pixels(image) for image in group]))
+        def outputs(group: Sequence[tuple[str, Input]]) -> tuple[np.ndarray, np.ndarray]:
+            named_outputs = self._run_each([self._pixels(image) for _, image in group])
             return named_outputs["probabilities"], named_outputs["strangeness"]
 
-        groups = list(batches(images, batch_size(self._session)))
+        groups = list(self._tasks(("", image) for image in images))
         done = track(in_parallel(outputs, groups, ahead=2 * cores()), "Running the model", len(groups))
         return decide(self.card, *map(np.concatenate, zip(*done, strict=True)))
 
     def run(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """The graph's outputs by name, for prepared (N, size, size, 3) uint8 images."""
         return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
+
+    def _run_each(self, pixels: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        parts = [self.run(np.stack(batch)) for batch in batches(pixels, batch_size(self._session))]
+        return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
+
+    def _tasks(self, images: Iterable[tuple[str, Input]]) -> Iterator[list[tuple[str, Input]]]:
+        """What a thread takes at a time. Pictures in memory may be huge, so only files are taken far ahead."""
+        least = batch_size(self._session)
+        for files, alike in groupby(images, lambda item: isinstance(item[1], Source)):
+            yield from (growing_batches if files else batches)(alike, least)
 
     def _pixels(self, image: Input) -> np.ndarray:
         return prepare(picture(image, self.card.preparation), self.card.preparation)
@@ -93,7 +105,7 @@ class Model:
             except UnreadableImageError as error:
                 results[place] = Prediction(name, "unreadable", f"{error} {self.card.notice}")
         if pixels:
-            outputs = self.run(np.stack(list(pixels.values())))
+            outputs = self._run_each(list(pixels.values()))
             answers = decide(self.card, outputs["probabilities"], outputs["strangeness"], mix)
             meaning = self.card.meaning if mix is None else "Probabilities are re-weighted for the prevalence given."
             made = predictions([group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}")
