@@ -80,4 +80,4 @@ def test_an_image_without_an_extension_is_found_and_what_is_passed_over_is_named
     assert len(lesionlab.predict(folder, tiny_model)) == 6
     remarks = capsys.readouterr().err
     assert "(2): README, face_mask.jpg" in remarks
-    assert "This model refers every image" in remarks
+    assert "This model refers every image: it had too few" in remarks

@@ -69,4 +69,4 @@ def test_an_unknown_paper_is_refused(lesions):
 
 
 def test_a_papers_model_says_that_it_refers_every_image(paper_run):
-    assert "refers every image" in lesionlab.load_model(paper_run.folder).card.cautions[0]
+    assert "every image: it has no fitted" in lesionlab.load_model(paper_run.folder).card.cautions[0]

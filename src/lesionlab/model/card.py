@@ -70,7 +70,8 @@ class Card(BaseModel):
         """Where the model errs on the safe side for want of data."""
         said = []
         if self.thresholds.refer == 0:
-            said.append("This model refers every image: it had too few malignant validation lesions for a threshold.")
+            why = "had too few malignant validation lesions for a" if self.thresholds.refer_scarce else "has no fitted"
+            said.append(f"This model refers every image: it {why} threshold.")
         if self.thresholds.scarce:
             said.append(
                 f"Always candidates, for want of lesions to set a cut-off on: {', '.join(self.thresholds.scarce)}."

@@ -73,6 +73,7 @@ function reading({ thresholds, prevalence, calibrated, names }) {
 function referral({ refer, refer_scarce, sensitivity }) {
   if (refer === null) return "None: the model does not know which of its classes are malignant.";
   if (refer_scarce) return "Every lesion is referred: there were too few malignant examples to set a threshold.";
+  if (refer === 0) return "Every lesion is referred: the model has no fitted threshold.";
   return (
     `The threshold aims to catch ${percent(sensitivity)} of malignant lesions. So a lesion can be referred although ` +
     "its most probable class is benign, and some cancers are not flagged."

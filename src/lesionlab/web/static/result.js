@@ -51,7 +51,7 @@ function advice(kind, model) {
   if (kind === "undecided") return `It does not know which of its classes are malignant. ${SEE_A_DOCTOR}`;
   if (kind === "unflagged") return `This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
   return model.thresholds.refer === 0
-    ? "This model refers every lesion, because it had too few malignant validation examples to set a threshold."
+    ? "This model refers every lesion, because it has no fitted threshold."
     : "Its probability of malignancy reaches the referral threshold, which is set to miss few cancers.";
 }
 
