@@ -45,6 +45,10 @@ def test_a_run_folder_holds_its_files_and_a_model_far_above_chance(tiny_run, tin
     assert "<table" in tiny_run._repr_html_()
 
 
+def test_whoever_may_read_one_file_of_a_run_may_read_them_all(tiny_run):
+    assert len({path.stat().st_mode for path in tiny_run.folder.glob("[!.]*") if path.is_file()}) == 1
+
+
 def test_what_was_scored_is_what_is_shipped(tiny_run, lesions):
     rows = read_csv(tiny_run.folder / "predictions.csv")
     for row, answer in zip(rows, tiny_run.model.predict([lesions / row["image"] for row in rows]), strict=True):

@@ -68,10 +68,13 @@ def _save(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     """Store named sets of tensors, and facts that JSON can hold."""
     tensors = {f"{part}/{name}": tensor.contiguous() for part, named in parts.items() for name, tensor in named.items()}
     with atomic(path) as partial:
+        partial.touch()
+        usual_mode = partial.stat().st_mode  # safetensors leaves its file readable by its owner alone
         try:
             save_file(tensors, partial, {"lesionlab": json.dumps({"format": CHECKPOINT_FORMAT, **facts})})
         except SafetensorError as error:
             raise OSError(str(error)) from error
+        partial.chmod(usual_mode)
 
 
 def load_checkpoint(path: Path) -> tuple[Parts, dict[str, Any]]:
