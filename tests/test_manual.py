@@ -17,20 +17,31 @@ def example(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
 
 
-def test_the_app_example_gives_the_answers_of_predict(real_data, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec(shlex.split(example("app.md", "sh"))[-1], {})
+def assert_the_app_example_gives(answers):
     app = {}
     exec(example("app.md", "python"), app)
+    for answer in answers:
+        own = app["classify"](answer.image)
+        assert (own["status"], own["refer"], own["candidates"]) == (answer.status, answer.refer, answer.candidates)
+        assert own["probabilities"] == pytest.approx(answer.probabilities, abs=1e-5)
+
+
+def test_the_app_example_gives_the_answers_of_a_runs_model(tiny_model, new_lesions, monkeypatch):
+    monkeypatch.chdir(tiny_model.parent)
+    answers = lesionlab.predict([new_lesions / "images", ROOT / "docs/report.png"], tiny_model)
+    assert {answer.status for answer in answers} == {"ok", "unfamiliar"}
+    assert_the_app_example_gives(answers)
+
+
+def test_the_app_example_gives_the_answers_of_the_built_in_model(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(shlex.split(example("app.md", "sh"))[-1], {})
     for source in find_images(real_data / "isic2018_validation")[::10]:
         Path(Path(source.name).name).write_bytes(source.read())
     Image.open(Path(source.name).name).resize((4000, 3000)).save("large.jpg")
     answers = lesionlab.predict([".", ROOT / "docs/report.png"])
     assert {(answer.status, answer.refer) for answer in answers} == {("ok", True), ("ok", False), ("unfamiliar", None)}
-    for answer in answers:
-        own = app["classify"](answer.image)
-        assert (own["status"], own["refer"], own["candidates"]) == (answer.status, answer.refer, answer.candidates)
-        assert own["probabilities"] == pytest.approx(answer.probabilities, abs=1e-5)
+    assert_the_app_example_gives(answers)
 
 
 def test_the_tutorial_runs(command, tmp_path, monkeypatch):
