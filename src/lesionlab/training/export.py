@@ -23,7 +23,6 @@ from lesionlab.networks.classifier import Classifier
 from lesionlab.networks.pretrained import Backbone
 from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import middle
-from lesionlab.training.quantisation import corrected, quantise
 
 _CHECKED_IMAGES = 16
 _TOLERANCE = 0.01
@@ -107,6 +106,8 @@ def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
 
 
 def _int8_if_faithful(full: Exported, sample: Pixels) -> Exported:
+    from lesionlab.training.quantisation import corrected, quantise  # a second of imports
+
     body = quantise(full.body, sample)
     embed = embedder(body)
     embedding = embed(sample)

@@ -22,7 +22,8 @@ class Learner:
     def __init__(
         self, network: Classifier, recipe: Recipe, hardware: Hardware, offsets: np.ndarray, weights: np.ndarray
     ) -> None:
-        self.recipe, self.hardware = recipe, hardware
+        self.recipe = recipe if network.any_size else recipe.model_copy(update={"start_scale": 1.0})
+        self.hardware = hardware
         self.network = network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network).requires_grad_(False) if recipe.average else self.network
         graphed = hardware.device.type == "cuda" and hardware.processes == 1 and recipe.optimizer.startswith("adam")
@@ -37,7 +38,7 @@ class Learner:
 
     def begin(self, epoch: int) -> None:
         self.network.train()
-        if self.network.any_size and (size := epoch_size(self.recipe, epoch)) != self._size:
+        if (size := epoch_size(self.recipe, epoch)) != self._size:
             self._size = size
             self._replayed = self._replayed and Replayed(self._learn)  # a graph keeps its shapes
 

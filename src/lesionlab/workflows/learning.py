@@ -86,7 +86,7 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     sampling = _sampling(recipe, split)
     learner, history = fit(sampling, train, None if _is_a_papers(split) else checked, checkpoint, write_history)
     write_history(history)
-    network = learner.averaged
+    network, followed = learner.averaged, recipe.model_copy(update={"start_scale": learner.recipe.start_scale})
     del learner  # the optimizer's memory is needed for the export
     layers = layer_table(network, recipe.size)
 
@@ -99,7 +99,6 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     familiar = np.concatenate([np.flatnonzero(sides == checked_side), np.flatnonzero(sides == "train")[:lacking]])
     groups = split.rows["group"].to_numpy()[familiar]
     familiarity = familiarity_of(made.embed, pixels.take(familiar), groups, held.embedding)
-    followed = recipe if network.any_size else recipe.model_copy(update={"start_scale": 1.0})
     done = finish(folder, followed, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
 
     counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
