@@ -22,7 +22,7 @@ from lesionlab.workflows.finishing import pixels_of
 from lesionlab.workflows.learning import examples
 
 TARGET = 0.60
-SHORT = {"size": 96, "freeze": 0.7, "epochs": 1, "per_class": 300, "learning_rate": 0.002, "layer_decay": 0.8}
+SHORT = {"size": 96, "freeze": 0.7, "epochs": 1, "per_class": 400, "learning_rate": 0.002, "layer_decay": 0.8}
 MILD = {"colour": 0.05, "tint": 0.02, "zoom": (0.8, 1.0), "border": 0}
 
 

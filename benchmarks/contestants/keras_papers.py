@@ -1,5 +1,7 @@
 """The papers' networks and augmentation in Keras."""
 
+import time
+
 from tensorflow import keras
 from tensorflow.keras import layers
 from tensorflow.keras.preprocessing.image import ImageDataGenerator
@@ -20,6 +22,21 @@ MODULES = [
     ],
     [(256, 160, 320, 32, 128, 128), (384, 192, 384, 48, 128, 128)],
 ]
+
+
+class Clock(keras.callbacks.Callback):
+    """Each epoch's seconds, up to its last step. After that `fit` can idle for up to a minute, which is not counted."""
+
+    def __init__(self):
+        super().__init__()
+        self.seconds = []
+
+    def on_epoch_begin(self, epoch, logs=None):
+        self.seconds.append(0.0)
+        self.started = time.perf_counter()
+
+    def on_train_batch_end(self, batch, logs=None):
+        self.seconds[-1] = time.perf_counter() - self.started
 
 
 def dcnn(x):

@@ -1,11 +1,10 @@
 """The papers' networks in Keras, for speed.py: dcnn|lcnet FOLDER documented|fast. It prints images a second."""
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
-from keras_papers import SIZES, ready
+from keras_papers import SIZES, Clock, ready
 from PIL import Image
 from tensorflow import keras
 
@@ -15,7 +14,6 @@ if option == "fast":
 files = sorted(Path(folder).glob("*/*.jpg"))
 images = np.stack([Image.open(file).resize((SIZES[task],) * 2) for file in files])
 network, batches = ready(task, images, np.unique([file.parent.name for file in files], return_inverse=True)[1])
-for _warm_then_timed in range(2):
-    started = time.perf_counter()
-    network.fit(batches, verbose=0)
-print(len(files) / (time.perf_counter() - started))
+clock = Clock()
+network.fit(batches, epochs=2, callbacks=[clock], verbose=0)
+print(len(files) / clock.seconds[-1])
