@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 class Dropout(nn.Dropout):
@@ -20,23 +21,29 @@ class Dropout(nn.Dropout):
 
 
 class BatchNorm(nn.BatchNorm2d):
-    """Keras's batch norm, but its running statistics start at the first batch's.
+    """Keras's batch norm, but for the first 900 steps its running statistics follow the batches more closely.
 
-    Started at 0 and 1 they need a thousand steps to arrive, and until then the network answers one class.
+    At Keras's pace they lag so far behind a short run that the network, once trained, answers at chance.
     """
+
+    running_mean: Tensor
+    running_var: Tensor
+    num_batches_tracked: Tensor
 
     def __init__(self, channels: int) -> None:
         super().__init__(channels, eps=0.001, momentum=0.01)
-        self._started = False
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.training and not self._started:
-            self._started = True
-            if self.num_batches_tracked == 0:
-                variance, mean = torch.var_mean(input.detach().float(), dim=(0, 2, 3))
-                self.get_buffer("running_var").copy_(variance)
-                self.get_buffer("running_mean").copy_(mean)
-        return super().forward(input)
+        if not self.training:
+            return super().forward(input)
+        mean, variance = torch.zeros_like(self.running_mean), torch.zeros_like(self.running_var)
+        output = functional.batch_norm(input, mean, variance, self.weight, self.bias, True, 1.0, self.eps)
+        # A tensor, as a CUDA graph would keep a number.
+        pull = (9 / (9 + self.num_batches_tracked)).clamp(min=self.momentum)
+        self.running_mean.lerp_(mean, pull)
+        self.running_var.lerp_(variance, pull)
+        self.num_batches_tracked += 1
+        return output
 
 
 def glorot(network: nn.Module) -> None:
