@@ -83,14 +83,16 @@ def test_scores_that_the_data_cannot_give_never_show_as_numbers(labels, tmp_path
     assert "Methods" in words and not words & {"nan", "None"}
 
 
-def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(run, tmp_path):
-    paper = Paper("DCNN", 0.96, findings_of(each=6).scores, 0.86)
+@pytest.mark.parametrize(("name", "claimant"), [("DCNN", "the DCNN paper"), ("LCNet", "LCNet's notebook")])
+def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run, tmp_path):
+    paper = Paper(name, 0.96, findings_of(each=6).scores, 0.86)
     split = split_of(train=8, paper_test=2, test=2)
     page = page_of(replace(run, paper=paper, split=split, history=HISTORY.iloc[:, :5], drawn=None), tmp_path)
     assert page.row("Score")[:2] == ["Unseen lesions", "Paper's test (leaky)"]
     assert page.row("Images (groups)") == ["Training", "Paper's test (leaky)", "Test"]
     assert page.row("Accuracy")[1].startswith(f"{paper.protocol.accuracy.value:.3f}")
-    assert "Claimed accuracy96.0%" in page.text and "86% of its images have a copy" in page.text
+    assert f"Claimed accuracy96.0%on HAM10000, by {claimant}" in page.text
+    assert "86% of its images have a copy" in page.text
     assert not any(word in page.text for word in ("Referral", "Candidates", "Calibration error", "No group was"))
 
 

@@ -57,6 +57,7 @@ def test_lcnet_splits_70_30_by_image(lesions):
         ("lcnet", {}, 0.76),
         ("lcnet", {"loss": "plain", "oversample": 1}, 0.91),
         ("lcnet", {"segment": False}, None),
+        ("lcnet", {"size": 40}, None),
     ],
 )
 def test_the_claim_is_the_one_made_for_these_settings(paper, settings, claim):

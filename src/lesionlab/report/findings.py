@@ -21,6 +21,11 @@ class Paper:
     protocol: Scores
     copied_share: float  # of the paper's test images, those with a copy or another photograph in training
 
+    @property
+    def claimant(self) -> str:
+        """LCNet's paper gives no score."""
+        return "LCNet's notebook" if self.name == "LCNet" else f"the {self.name} paper"
+
 
 @dataclass(frozen=True)
 class Findings:

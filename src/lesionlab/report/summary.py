@@ -114,7 +114,7 @@ def _decisions(findings: Findings) -> Iterator[str]:
 
 def _claim(findings: Findings, paper: Paper) -> Iterator[str]:
     if paper.claimed is not None:
-        yield f"The {paper.name} paper claims an accuracy of {percent(paper.claimed, 0)}."
+        yield f"After full training on HAM10000, {paper.claimant} claims an accuracy of {percent(paper.claimed, 0)}."
     if paper.protocol.accuracy:
         yield f"On the paper's own, leaky test, this model's accuracy is {percent(paper.protocol.accuracy.value, 0)}."
     yield (

@@ -27,6 +27,7 @@ from lesionlab.workflows.folds import draw_splits
 _NAMES = {"dcnn": "DCNN", "lcnet": "LCNet"}
 _TEST_SHARES = {"dcnn": 0.2, "lcnet": 0.3}
 _DCNN_CLAIMS = {(75, 500): 0.7143, (75, 1000): 0.7931, (75, 2000): 0.94, (75, 2800): 0.96, (32, 2800): 0.7931}
+_LCNET_SIZE = 128
 _WITHOUT_OUR_ADDITIONS = {"views": 1, "keep": "last", "calibrate": False, "average": 0, "sample_lesions": False}
 
 
@@ -47,7 +48,8 @@ class Reproduction:
 
     def __str__(self) -> str:
         lines = [("", "Accuracy", "Balanced accuracy")]
-        lines.append(("Claimed", "none for these settings" if self.claimed is None else f"{self.claimed:.3f}", ""))
+        claimed = "none for these settings" if self.claimed is None else f"{self.claimed:.3f}"
+        lines.append(("Claimed on HAM10000", claimed, ""))
         for name, scores in (
             ("Paper's protocol (leaky)", self.paper_protocol),
             ("Unseen lesions", self.unseen_lesions),
@@ -121,6 +123,6 @@ def _claim(paper: str, recipe: Recipe) -> float | None:
         return None
     if paper == "dcnn":
         return _DCNN_CLAIMS.get((recipe.size, recipe.per_class))
-    if not recipe.segment:
+    if not recipe.segment or recipe.size != _LCNET_SIZE:
         return None
     return 0.91 if recipe.per_class or recipe.oversample else 0.76 if recipe.loss == "weighted" else None
