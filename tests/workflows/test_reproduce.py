@@ -27,6 +27,12 @@ def test_the_dcnn_balances_first_then_splits_80_20_and_the_leak_is_labelled(pape
     assert list(paper_run.to_json()) == ["claimed", "copied_share", "paper_protocol", "unseen_lesions"]
 
 
+@pytest.mark.parametrize("prevalence", [None, "training"])
+def test_its_answers_say_that_they_are_not_calibrated(prevalence, paper_run, lesions):
+    answers = lesionlab.load_model(paper_run.folder).stream(lesions / "images", prevalence=prevalence, withhold=False)
+    assert "not calibrated" in next(answers).message
+
+
 def test_none_of_our_additions_is_used(paper_run):
     card = lesionlab.load_model(paper_run.folder).card
     assert (card.calibrated, card.temperature, card.prior) == (False, 1, 0)

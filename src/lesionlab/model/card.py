@@ -84,3 +84,8 @@ class Card(BaseModel):
         if self.calibrated:
             return "Probabilities treat all classes as equally likely beforehand."
         return "Probabilities are the network's own, not calibrated."
+
+    @property
+    def reweighted_meaning(self) -> str:
+        caveat = "" if self.calibrated else ", but not calibrated"
+        return f"Probabilities are re-weighted for the prevalence given{caveat}."

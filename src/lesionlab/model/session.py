@@ -107,7 +107,7 @@ class Model:
         if pixels:
             outputs = self._run_each(list(pixels.values()))
             answers = decide(self.card, outputs["probabilities"], outputs["strangeness"], mix)
-            meaning = self.card.meaning if mix is None else "Probabilities are re-weighted for the prevalence given."
+            meaning = self.card.meaning if mix is None else self.card.reweighted_meaning
             made = predictions([group[place][0] for place in pixels], answers, f"{meaning} {self.card.notice}")
             for row, (place, prediction) in enumerate(zip(pixels, made, strict=True)):
                 if withhold:
