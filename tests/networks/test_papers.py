@@ -5,7 +5,7 @@ from torch.nn import functional
 from lesionlab import UsageError, load_recipe
 from lesionlab.networks.classifier import build_network, layer_table
 from lesionlab.networks.dcnn import ConvolutionAndPool
-from lesionlab.networks.layers import BatchNorm, Dropout
+from lesionlab.networks.layers import Dropout
 
 
 @pytest.mark.parametrize(("name", "parameters"), [("dcnn", 477_511), ("lcnet", 22_781_299)])
@@ -40,24 +40,6 @@ def test_weights_start_as_keras_starts_them():
     assert convolution.weight.abs().max().item() == pytest.approx((6 / (9 * 256 + 9 * 128)) ** 0.5, rel=1e-3)
     assert not convolution.bias.any()
     assert (norm.eps, norm.momentum) == (0.001, 0.01)
-
-
-@pytest.mark.parametrize("steps", [1, 30, 300])
-def test_batch_norm_keeps_up_with_a_short_run(steps):
-    norm = BatchNorm(2)
-    for step in range(steps):
-        batch = torch.randn(64, 2, 8, 8, generator=torch.manual_seed(step)) * 3 + 5 + 2 * step / steps
-        trained = norm(batch)
-    torch.testing.assert_close(norm.eval()(batch), trained, atol=0.1, rtol=0)
-
-
-def test_batch_norm_is_that_of_keras_after_900_steps():
-    ours, plain = BatchNorm(2), torch.nn.BatchNorm2d(2, eps=0.001, momentum=0.01)
-    ours.num_batches_tracked.fill_(900)
-    plain.load_state_dict(ours.state_dict())
-    batch = torch.randn(4, 2, 8, 8) * 3 + 5
-    torch.testing.assert_close(ours(batch), plain(batch))
-    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
 
 
 def test_a_stage_gives_what_the_papers_order_of_layers_gives():

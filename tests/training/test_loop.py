@@ -49,6 +49,14 @@ def test_a_resumed_run_ends_with_the_unbroken_runs_model(settings, sides_for, tm
     assert [row["loss"] for row in resumed_history] == [row["loss"] for row in history]
 
 
+@pytest.mark.parametrize(("average", "validated"), [(0, False), (0.1, True)])
+def test_a_short_run_answers_with_what_it_learnt(average, validated, sides_for):
+    recipe = load_recipe("dcnn", SMALL_DCNN | {"per_class": 60, "average": average, "keep": "last"})
+    train, validation = sides_for(recipe)
+    learner, _ = fit(recipe, train, validation if validated else None)
+    assert quick_scores(train.labels, learner.logits(train.pixels))["balanced_accuracy"] > 0.7
+
+
 def test_the_best_epoch_is_kept(sides_for):
     recipe = load_recipe("dcnn", SMALL_DCNN | {"learning_rate": 0.02, "epochs": 5, "average": 0})
     train, validation = sides_for(recipe)

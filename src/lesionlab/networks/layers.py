@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 class Dropout(nn.Dropout):
@@ -21,29 +20,10 @@ class Dropout(nn.Dropout):
 
 
 class BatchNorm(nn.BatchNorm2d):
-    """Keras's batch norm, but for the first 900 steps its running statistics follow the batches more closely.
-
-    At Keras's pace they lag so far behind a short run that the network, once trained, answers at chance.
-    """
-
-    running_mean: Tensor
-    running_var: Tensor
-    num_batches_tracked: Tensor
+    """Keras's batch norm. Its statistics are right only once `Learner.settle` has measured them."""
 
     def __init__(self, channels: int) -> None:
         super().__init__(channels, eps=0.001, momentum=0.01)
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(input)
-        mean, variance = torch.zeros_like(self.running_mean), torch.zeros_like(self.running_var)
-        output = functional.batch_norm(input, mean, variance, self.weight, self.bias, True, 1.0, self.eps)
-        # A tensor, as a CUDA graph would keep a number.
-        pull = (9 / (9 + self.num_batches_tracked)).clamp(min=self.momentum)
-        self.running_mean.lerp_(mean, pull)
-        self.running_var.lerp_(variance, pull)
-        self.num_batches_tracked += 1
-        return output
 
 
 def glorot(network: nn.Module) -> None:

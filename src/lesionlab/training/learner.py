@@ -8,14 +8,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import update_bn
 
 from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import Classifier
+from lesionlab.networks.layers import BatchNorm
 from lesionlab.recipes.schema import Recipe
-from lesionlab.training.augmentation import augment, epoch_size, middle
+from lesionlab.training.augmentation import augment, draw_changes, epoch_size, middle
 from lesionlab.training.hardware import Hardware
 from lesionlab.training.optimizers import make_optimizer
 from lesionlab.training.replay import Replayed
+from lesionlab.training.sampling import draw_epoch
+
+_SETTLING_IMAGES = 512
 
 
 class Learner:
@@ -68,6 +73,27 @@ class Learner:
         if self.recipe.average:
             torch._foreach_lerp_(self._means, self._live, [pull] * len(self._live) if torch.is_tensor(pull) else pull)
         return loss.detach()
+
+    def settle(self, pixels: Pixels, expected: np.ndarray) -> None:
+        """Measure a paper's batch norm statistics at the averaged network's weights, on batches like those of training.
+
+        A moving average trails the weights. That leaves a short run at chance, and can cost a long one 0.2 of accuracy.
+        """
+        if not any(isinstance(layer, BatchNorm) for layer in self.averaged.modules()):
+            return
+        torch.manual_seed(self.recipe.seed)
+        generator = np.random.default_rng(self.recipe.seed)
+        drawn = draw_epoch(expected, generator)[:_SETTLING_IMAGES]
+
+        def batch(positions: np.ndarray) -> Tensor:
+            parts = pixels.read(positions), draw_changes(len(positions), self.recipe, generator)
+            images, changes = (torch.from_numpy(part).to(self.hardware.device) for part in parts)
+            with torch.autocast(self.hardware.device.type, enabled=False):
+                return augment(images, changes, self.recipe)
+
+        batches = map(batch, np.array_split(drawn, max(1, len(drawn) // self.recipe.batch_size)))
+        with self.hardware.autocast():
+            update_bn(batches, self.averaged)
 
     @torch.no_grad()
     def logits(self, pixels: Pixels) -> np.ndarray:

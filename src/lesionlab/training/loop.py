@@ -62,6 +62,8 @@ def fit(
                 f"Out of memory on {hardware}. Pass --set batch_size={max(2, recipe.batch_size // 2)}, "
                 "or a smaller size."
             ) from error
+        if validation or epoch + 1 == recipe.epochs:
+            learner.settle(train.pixels, expected)
         if validation:
             scores = quick_scores(validation.labels, _finite(learner.logits(validation.pixels), recipe, epoch))
             row |= {f"validation_{name}": scores[name] for name in _RECORDED}
