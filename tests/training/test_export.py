@@ -80,7 +80,7 @@ def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatc
         return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], None, None)
 
     monkeypatch.setattr("lesionlab.training.quantisation._FEWEST_TO_CORRECT", 101)
-    monkeypatch.setattr(exporting, "quantise", lambda body, sample: "int8")
+    monkeypatch.setattr("lesionlab.training.quantisation.quantise", lambda body, sample: "int8")
     monkeypatch.setattr(exporting, "embedder", lambda body: lambda sample: embedding(changed))
     full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), None, embedding(0))
     chosen = exporting._int8_if_faithful(full, None)
