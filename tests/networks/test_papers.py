@@ -28,10 +28,12 @@ def test_lcnet_halves_sizes_as_same_padding_does(size, sides):
     assert [row["shape"][1] for row in table if row["name"].startswith("pool_")] == sides
 
 
-@pytest.mark.parametrize(("name", "size"), [("dcnn", 21), ("lcnet", 32)])
-def test_too_small_a_size_is_refused(name, size):
-    with pytest.raises(UsageError, match=f"{size + 1} or more"):
-        build_network(load_recipe(name, {"size": size}), 7)
+@pytest.mark.parametrize(("name", "size"), [("dcnn", 22), ("lcnet", 33)])
+def test_the_smallest_size_works_and_a_smaller_recipe_is_refused(name, size):
+    network = build_network(load_recipe(name, {"size": size}), 7)
+    assert network(torch.rand(2, 3, size, size)).shape == (2, 7)
+    with pytest.raises(UsageError, match=f"{size} or more"):
+        load_recipe(name, {"size": size - 1})
 
 
 def test_weights_start_as_keras_starts_them():

@@ -50,6 +50,8 @@ def test_a_file_may_start_from_a_built_in_recipe(tmp_path):
         ({"learning_rate": float("nan")}, "learning_rate cannot be nan"),
         ({"zoom": [1, 0.5]}, "smaller value first"),
         ({"search": {"optimizer": ["adam", "lion"]}}, r"\[search\]: optimizer cannot be 'lion'"),
+        ({"network": "lcnet", "search": {"size": [32, 64]}}, r"\[search\]: lcnet needs a size of 33"),
+        ({"network": "dcnn", "weights": "mine.safetensors"}, "dcnn starts from random weights"),
         ({"search": {"split_seed": [1, 2]}}, "split_seed cannot be searched"),
     ],
 )

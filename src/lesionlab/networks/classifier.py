@@ -36,8 +36,6 @@ def build_network(recipe: Recipe, classes: int, *, load_weights: bool = True) ->
     """The recipe's network at its starting weights, which follow from the recipe's seed."""
     torch.manual_seed(recipe.seed)
     if recipe.network in _PAPERS:
-        if recipe.weights not in ("pretrained", "none"):
-            raise UsageError(f"The {recipe.network} network starts from random weights. Pass --set weights=none.")
         make_body, features, middle = _PAPERS[recipe.network]
         network = Classifier(make_body(recipe.size, recipe.dropout), features, middle, classes)
         glorot(network)

@@ -5,13 +5,11 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from lesionlab.errors import UsageError
 from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 32
 
 _FILTERS = (256, 128, 64)
-_SMALLEST = 22
 _CACHED_VALUES = 3_000_000
 
 
@@ -36,8 +34,6 @@ class ConvolutionAndPool(nn.Sequential):
 
 def dcnn_body(size: int, dropout: float) -> nn.Sequential:
     """Three stages of convolution, pooling, batch norm and dropout, then a dense layer."""
-    if size < _SMALLEST:
-        raise UsageError(f"The DCNN needs a size of {_SMALLEST} or more, not {size}.")
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     channels = 3
     for stage, filters in enumerate(_FILTERS, 1):

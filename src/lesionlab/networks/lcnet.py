@@ -5,12 +5,10 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from lesionlab.errors import UsageError
 from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 4096
 
-_SMALLEST = 33
 # Filters of the 1×1 branch, the 3×3 branch and the 5×5 branch (each after its reduction), and the pool's projection.
 _MODULES = (
     {"a": (64, 92, 128, 16, 32, 32), "b": (128, 128, 192, 32, 96, 64)},
@@ -51,8 +49,6 @@ class Inception(nn.Module):
 
 def lcnet_body(size: int, dropout: float) -> nn.Sequential:
     """The stem, nine inception modules, and a dense layer."""
-    if size < _SMALLEST:
-        raise UsageError(f"LCNet needs a size of {_SMALLEST} or more, not {size}.")
     # Keras's "same" padding puts the odd pixel after the image.
     before = 2 + size % 2
     layers: OrderedDict[str, nn.Module] = OrderedDict(
