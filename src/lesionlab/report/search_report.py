@@ -54,7 +54,8 @@ def write_search_report(path: Path, trials: pd.DataFrame, settings: Sequence[str
 def _effects(ranked: pd.DataFrame, settings: Sequence[str], score: str) -> Figure:
     figure, axes = panels(len(settings), columns=3, width=3.2, height=2.6)
     for name, panel in zip(settings, axes, strict=True):
-        tried = ranked[ranked[name].notna()]
+        # Points of one level are spread sideways. In rank order, they would show a slope that is not there.
+        tried = ranked[ranked[name].notna()].sample(frac=1, random_state=0)
         places = _place(panel, tried[name])
         values = tried[score].astype(float)
         complete, scored = ~tried["behind"], np.isfinite(values)
