@@ -1,11 +1,12 @@
 # The web page and HTTP API. docs/server.md shows how to run it.
-FROM python:3.12-slim AS build
+ARG PYTHON=3.14
+FROM python:${PYTHON}-slim AS build
 RUN python -m venv /opt/lesionlab
 COPY pyproject.toml README.md LICENSE NOTICE /source/
 COPY src /source/src
 RUN /opt/lesionlab/bin/pip install --no-cache-dir /source
 
-FROM python:3.12-slim
+FROM python:${PYTHON}-slim
 COPY --from=build /opt/lesionlab /opt/lesionlab
 RUN useradd --create-home --uid 10001 lesionlab
 USER 10001

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell python$(VERSION) -c 'import sys; print(sys.executable)' 2>/dev/null || uv python find --system $(VERSION) 2>/dev/null)
 VENV ?= .venv
 DATA ?= $(LESIONLAB_TEST_DATA)
 BIN := $(VENV)/bin
@@ -27,14 +28,20 @@ model: $(VENV)/installed ## Rebuild the built-in model; without DATA=FOLDER, HAM
 	$(BIN)/lesionlab train "$(if $(DATA),$(DATA)/)ham10000" --recipe standard --out build/built-in
 	cp build/built-in/model.onnx src/lesionlab/model/built-in.onnx
 
-.venv-peers/installed:
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install fastai timm tensorflow-cpu
+.venv-peers/installed: .venv-peers/pyvenv.cfg
+	.venv-peers/bin/python -m pip install fastai timm tensorflow-cpu
 	touch $@
 
-$(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable ".[train,postgresql,dev]"
+$(VENV)/installed: pyproject.toml $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --editable ".[train,postgresql,dev]"
 	touch $@
 
-.PHONY: help demo test lint bench model
+# Checked on every call, so that an environment of another Python, or one without pip, is made anew.
+is_right = "$(1)" -c 'import sys, $(2); sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null
+$(VENV)/pyvenv.cfg .venv-peers/pyvenv.cfg: FORCE
+	@$(call is_right,$(@D)/bin/python,pip) || { \
+	  $(call is_right,$(PYTHON),venv) || { \
+	    echo 'lesionlab needs Python $(VERSION): get it with `uv python install $(VERSION)`, or from python.org.' >&2; exit 1; }; \
+	  "$(PYTHON)" -m venv $(if $(wildcard $@),--clear) $(@D); }
+
+.PHONY: help demo test lint bench model FORCE

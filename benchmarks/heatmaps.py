@@ -33,7 +33,7 @@ def main() -> None:
     # The same shape at a random place, so that only the place differs.
     anywhere = [np.roll(mask, generator.integers(0, len(mask), 2), (0, 1)) for mask in hottest]
     for name, masks in (("hottest", hottest), ("a random", anywhere)):
-        after = model.stream(list(map(hidden, images, masks)), withhold=False)
+        after = model.stream(list(map(hidden, images, masks, strict=True)), withhold=False)
         falls = [
             a.probabilities[a.diagnosis] - b.probabilities[a.diagnosis] for a, b in zip(answers, after, strict=True)
         ]

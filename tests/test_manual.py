@@ -1,6 +1,8 @@
 import json
 import re
 import shlex
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,14 @@ def test_links_lead_somewhere(page):
         if section:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert section in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+def test_every_file_names_the_same_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    assert sys.version.startswith(f"{version}.")
+    assert project["project"]["requires-python"].startswith(f">={version},")
+    assert project["tool"]["mypy"]["python_version"] == version
+    for file in ("Dockerfile", "README.md", "docs/install.md"):
+        named = re.findall(r"(?:PYTHON=|--python |needs Python )([\d.]+\d)", (ROOT / file).read_text(encoding="utf-8"))
+        assert set(named) == {version}, file

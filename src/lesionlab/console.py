@@ -5,9 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _BAR_AFTER_SECONDS = 0.5
 _LINE_EVERY_SECONDS = 30
@@ -65,7 +62,7 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
             bar.stop()
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """The same items, with progress shown."""
     with progress(description, total) as advance:
         for item in items:

@@ -52,7 +52,7 @@ def test_a_run_can_be_compared_with_itself(saved, models):
 
 
 def test_three_runs_get_holms_correction(saved, models):
-    result = compare(*map(saved, "abc", models))
+    result = compare(*map(saved, "abc", models, strict=True))
     best = min(result.differences[:3], key=lambda row: row.p_uncorrected)
     assert best.p_value == pytest.approx(3 * best.p_uncorrected)
     assert (result.text().count("Balanced accuracy"), "Holm" in result.text()) == (3, True)

@@ -162,7 +162,7 @@ def predict(
     classifier, statuses = lesionlab.load_model(model), Counter[str]()
     answers = stream(paths, classifier, out=out, format=form or "csv", heatmaps=heatmaps, prevalence=prevalence)
 
-    def counted() -> Iterator["lesionlab.Prediction"]:
+    def counted() -> Iterator[lesionlab.Prediction]:
         for answer in answers:
             statuses[answer.status] += 1
             if as_json:

@@ -63,6 +63,6 @@ class Dataset:
     def classes(self) -> list[str]:
         return sorted(self.rows["label"].unique())
 
-    def take(self, chosen: np.ndarray | pd.Series) -> "Dataset":
+    def take(self, chosen: np.ndarray | pd.Series) -> Dataset:
         """The rows picked by a boolean mask or by positions, numbered afresh."""
         return replace(self, rows=self.rows.iloc[np.asarray(chosen)].reset_index(drop=True))

@@ -134,6 +134,6 @@ def _view(rng: np.random.Generator, canvas: np.ndarray) -> np.ndarray:
     """One photograph of a canvas: turned, zoomed, shifted and relit."""
     middle = _CANVAS / 2
     warp = cv2.getRotationMatrix2D((middle, middle), rng.uniform(0, 360), rng.uniform(0.95, 1.25))
-    warp[:, 2] += np.array([_WIDTH, _HEIGHT]) / 2 - middle + rng.uniform(-8, 8, 2)
+    warp[:, 2] = warp[:, 2] + (np.array([_WIDTH, _HEIGHT]) / 2 - middle + rng.uniform(-8, 8, 2))
     pixels = cv2.warpAffine(canvas, warp, (_WIDTH, _HEIGHT), borderMode=cv2.BORDER_REFLECT)
     return cv2.transform(pixels, np.diag(rng.uniform(0.88, 1.04) * rng.uniform(0.97, 1.03, 3)))

@@ -4,6 +4,7 @@ Every landmark votes for the image that holds the landmark most like it. Pairs w
 """
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +16,7 @@ from lesionlab.errors import LesionlabError, UnreadableImageError
 from lesionlab.images.decoding import decode
 from lesionlab.images.landmarks import LEAST_SIDE, MIRRORED, Landmarks, find_landmarks, same_skin
 from lesionlab.images.sources import Source
-from lesionlab.parallel import batches, in_parallel
+from lesionlab.parallel import in_parallel
 
 _TOPIC = "landmarks-1"
 _VOTERS = 200
@@ -47,7 +48,7 @@ def find_second_photographs(sources: Sequence[Source], digests: Sequence[str], w
         candidates = _candidates(owners, voted, wanted).tolist()
         found = []
         with progress("Aligning similar images", len(candidates)) as advance:
-            for batch in batches(candidates, _BATCH):
+            for batch in batched(candidates, _BATCH, strict=False):
                 stored = packed(np.unique(batch).tolist())
                 verdicts = in_parallel(_verdict, [(stored[first], stored[second]) for first, second in batch])
                 found += [pair for pair, same in zip(batch, verdicts, strict=True) if same]
@@ -77,7 +78,7 @@ def _votes(packed: Callable[[Sequence[int]], dict[int, bytes]], count: int) -> t
     vectors = np.empty((count * _VOTERS, _DIMENSIONS), dtype=np.int8)
     owners = np.empty(len(vectors), dtype=np.int32)
     end = 0
-    for batch in batches(track(range(count), "Finding landmarks", count), _BATCH):
+    for batch in batched(track(range(count), "Finding landmarks", count), _BATCH, strict=False):
         shortened = in_parallel(lambda stored: shorten(voters(stored)), packed(batch).values())
         for owner, short in zip(batch, shortened, strict=True):
             start, end = end, end + len(short)

@@ -3,6 +3,7 @@
 import hashlib
 import struct
 from dataclasses import replace
+from itertools import batched
 from typing import NamedTuple
 
 from lesionlab.console import track
@@ -12,7 +13,7 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.images.decoding import decode
 from lesionlab.images.fingerprints import FINGERPRINT_BYTES, fingerprint
 from lesionlab.images.sources import Source
-from lesionlab.parallel import batches, quickly_in_parallel
+from lesionlab.parallel import quickly_in_parallel
 
 _TOPIC = "survey-1"
 _RECORD = struct.Struct(f"<II{FINGERPRINT_BYTES}s")
@@ -47,7 +48,7 @@ def survey(dataset: Dataset) -> Dataset:
     rows = dataset.rows
     results: list[_Facts | str] = []
     examined = track(quickly_in_parallel(examine, rows["file"]), "Checking images", len(rows))
-    for batch in batches(examined, _SAVE_EVERY):
+    for batch in batched(examined, _SAVE_EVERY, strict=False):
         results += batch
         if new := [facts for facts in batch if isinstance(facts, _Facts) and facts.digest not in known]:
             remember(_TOPIC, [(facts.digest, _RECORD.pack(*facts[1:])) for facts in new])

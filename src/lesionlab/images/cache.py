@@ -34,7 +34,7 @@ class Pixels:
     def nbytes(self) -> int:
         return len(self) * self.size**2 * 3
 
-    def take(self, chosen: np.ndarray | slice) -> "Pixels":
+    def take(self, chosen: np.ndarray | slice) -> Pixels:
         return replace(self, slots=self.slots[chosen])
 
     def read(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -46,7 +46,7 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 @lru_cache(maxsize=8)
-def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+def _transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
     """None for a profile that changes nothing, and, as in browsers, for one that is broken or does not fit."""
     from PIL import ImageCms
 

@@ -116,7 +116,7 @@ def _upright_rgb(image: Image.Image, least: int | None, full_size: tuple[int, in
 def _orientation(image: Image.Image) -> int:
     try:
         return image.getexif().get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, struct.error):  # damaged EXIF leaves the pixels whole
+    except SyntaxError, ValueError, struct.error:  # damaged EXIF leaves the pixels whole
         return 1
 
 

@@ -51,7 +51,7 @@ class _Frame(Image.Image):
         self._size = (dataset.Columns, dataset.Rows)
         self._dataset: pydicom.Dataset | None = dataset
 
-    def load(self) -> "Image.core.PixelAccess | None":
+    def load(self) -> Image.core.PixelAccess | None:
         if self._dataset is not None:
             image, self._dataset = _decoded(self._dataset), None
             self.im, self._mode = image.im, image.mode

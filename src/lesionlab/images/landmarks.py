@@ -49,7 +49,7 @@ class Landmarks:
         )
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Landmarks":
+    def unpack(cls, packed: bytes) -> Landmarks:
         data = np.frombuffer(zlib.decompress(packed), dtype=np.uint8)
         count, height, width = data[:12].view(np.int32)
         points, codes, thumbnail = np.split(data[12:], [8 * count, (8 + 128) * count])

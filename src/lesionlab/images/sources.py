@@ -30,7 +30,7 @@ _NO_EXTENSION = re.compile(r"[^.]*|.*\.\d+")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, NotImplementedError)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # a zip member's flag bits
 
-# Threads share a zip's file position, which some versions of Python do not guard.
+# A zip's count of open members is not guarded against threads.
 _zip_lock = threading.Lock()
 
 

@@ -25,7 +25,7 @@ class Prediction:
     refer: bool | None = None
     heatmap: np.ndarray | None = field(default=None, repr=False, compare=False)  # 2-D, 0–1, over the whole image
 
-    def withheld(self, notice: str) -> "Prediction":
+    def withheld(self, notice: str) -> Prediction:
         """The prediction as a user gets it: without its answer, if the image is unfamiliar."""
         return Prediction(self.image, self.status, f"{UNFAMILIAR} {notice}") if self.status == "unfamiliar" else self
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
 from lesionlab.model.prediction import Prediction, predictions
 from lesionlab.model.prevalence import Prevalence, class_shares
 from lesionlab.model.runtime import INPUT, batch_size, open_session
-from lesionlab.parallel import batches, cores, growing_batches, in_parallel
+from lesionlab.parallel import cores, growing_batches, in_parallel
 
 __all__ = ["Model", "Upload", "load_model"]
 
@@ -82,14 +82,14 @@ class Model:
         return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
 
     def _run_each(self, pixels: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        parts = [self.run(np.stack(batch)) for batch in batches(pixels, batch_size(self._session))]
+        parts = [self.run(np.stack(batch)) for batch in batched(pixels, batch_size(self._session), strict=False)]
         return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
 
-    def _tasks(self, images: Iterable[tuple[str, Input]]) -> Iterator[list[tuple[str, Input]]]:
+    def _tasks(self, images: Iterable[tuple[str, Input]]) -> Iterator[Sequence[tuple[str, Input]]]:
         """What a thread takes at a time. Pictures in memory may be huge, so only files are taken far ahead."""
         least = batch_size(self._session)
         for files, alike in groupby(images, lambda item: isinstance(item[1], Source)):
-            yield from (growing_batches if files else batches)(alike, least)
+            yield from (growing_batches if files else batched)(alike, least)
 
     def _pixels(self, image: Input) -> np.ndarray:
         return prepare(picture(image, self.card.preparation), self.card.preparation)

@@ -7,13 +7,11 @@ import textwrap
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-P = ParamSpec("P")
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c6d31")
@@ -36,7 +34,7 @@ _STYLE: dict[str, Any] = {
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
-def embedded(draw: Callable[P, Figure]) -> Callable[P, str]:
+def embedded[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
     """Make a function that draws a figure give it as an SVG `data:` address, in the shared style."""
 
     @wraps(draw)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from lesionlab.model.graph import LastLayer
 from lesionlab.scoring.calibration import log_softmax
 
-_INVERSE_PENALTIES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+_PENALTIES = (10_000 / 3, 1000, 1000 / 3, 100, 100 / 3, 10, 10 / 3, 1)
 _FOLDS = 5
 
 
@@ -29,8 +29,8 @@ def fit_last_layer(
         return -weights @ logs[np.arange(len(logs)), truth[~training]]
 
     x, y = features[training], truth[training]
-    layers = {inverse: _regression(x, y, inverse) for inverse in _INVERSE_PENALTIES}
-    best = min(layers, key=lambda inverse: loss(layers[inverse]))
+    layers = {penalty: _regression(x, y, penalty) for penalty in _PENALTIES}
+    best = min(layers, key=lambda penalty: loss(layers[penalty]))
     folds = np.unique(groups[training], return_inverse=True)[1] % _FOLDS
     out_of_fold = np.full((len(y), y.max() + 1), np.nan)
     for fold in np.unique(folds):
@@ -40,10 +40,10 @@ def fit_last_layer(
 
 
 @threadpool_limits.wrap(1)  # the products are too small to share out
-def _regression(features: np.ndarray, truth: np.ndarray, inverse_penalty: float) -> LastLayer:
+def _regression(features: np.ndarray, truth: np.ndarray, penalty: float) -> LastLayer:
     centre, scale = features.mean(axis=0), features.std(axis=0)
     scale = np.maximum(scale, max(0.1 * scale.mean(), 1e-6))
-    regression = LogisticRegression(C=inverse_penalty, class_weight="balanced")
+    regression = LogisticRegression(alpha=penalty, class_weight="balanced")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         regression.fit((features - centre) / scale, truth)
     slopes, bias = regression.coef_.T / scale[:, None], regression.intercept_

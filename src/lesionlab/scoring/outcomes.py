@@ -66,7 +66,7 @@ class Outcomes:
         """Where the answer is to have the lesion seen, as it is for every unfamiliar image."""
         return None if self.answers.refer is None else self.answers.refer | self.answers.unfamiliar
 
-    def take(self, chosen: np.ndarray | pd.Series) -> "Outcomes":
+    def take(self, chosen: np.ndarray | pd.Series) -> Outcomes:
         """The images picked by a boolean mask or by positions, numbered afresh."""
         chosen = np.asarray(chosen)
         arrays = {name: array[chosen] for name in _ARRAYS if (array := getattr(self.answers, name)) is not None}

@@ -26,7 +26,7 @@ _LATEX = str.maketrans(
 def as_text(table: Table) -> str:
     rows = [[_one_line(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
 
 
 def as_html(tables: Iterable[Table], paragraphs: Iterable[str]) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import TypeAdapter, ValidationError
@@ -14,8 +13,7 @@ from starlette.requests import ClientDisconnect
 from lesionlab.images.limits import MAX_BYTES
 from lesionlab.model.session import Upload
 
-T = TypeVar("T")
-Body = AsyncGenerator[bytes, None]
+type Body = AsyncGenerator[bytes]
 
 FIELD = "images"
 MAX_IMAGES = 2000  # in one request
@@ -90,7 +88,7 @@ async def read_uploads(request: Request, body: Body) -> list[Upload]:
     return uploads
 
 
-async def read_json(body: Body, form: TypeAdapter[T]) -> T:
+async def read_json[T](body: Body, form: TypeAdapter[T]) -> T:
     try:
         return form.validate_json(b"".join([chunk async for chunk in body]))
     except ValidationError as error:

@@ -49,7 +49,7 @@ def stored_identity(folder: Path) -> Identity | None:
     try:
         identity = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
         found = identity.pop("format")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         return None
     if found != RUN_FORMAT:
         raise LesionlabError(f"{folder} is in run format {found}. Upgrade lesionlab to use it, or pass another --out.")

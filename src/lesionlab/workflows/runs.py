@@ -27,7 +27,7 @@ class Run:
 
     folder: Path
     scores: Scores
-    folds: tuple["Run", ...] = ()
+    folds: tuple[Run, ...] = ()
 
     @property
     def model(self) -> Model:
