@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab import load_recipe
-from lesionlab.datasets.dataset import Reading
-from lesionlab.datasets.loading import load_dataset
-from lesionlab.datasets.split import split_dataset
-from lesionlab.scoring.quick import quick_scores
+from lesionlab.commands.finishing import pixels_of
+from lesionlab.commands.learning import examples
+from lesionlab.metrics.quick import quick_scores
+from lesionlab.splits.loading import load_dataset
+from lesionlab.splits.split import split_dataset
+from lesionlab.tables.options import ReadOptions
 from lesionlab.training.loop import fit
 from lesionlab.training.sampling import draw_epoch, expected_draws
-from lesionlab.workflows.finishing import pixels_of
-from lesionlab.workflows.learning import examples
 
 TARGET = 0.60
 SHORT = {"size": 96, "freeze": 0.7, "epochs": 1, "per_class": 400, "learning_rate": 0.002, "layer_decay": 0.8}
@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path, help="a Python that has TensorFlow and scikit-learn")
     parser.add_argument("--times", type=float, default=20, help="Keras gets this many times lesionlab's time")
     options = parser.parse_args()
-    split = split_dataset(load_dataset(options.ham, Reading()), 0)
+    split = split_dataset(load_dataset(options.ham, ReadOptions()), 0)
     short, dcnn = load_recipe("quick", SHORT | MILD), load_recipe("dcnn", {"sample_lesions": False})
     ours, theirs = (
         [examples(split, pixels_of(split, each), side) for side in ("train", "validation")] for each in (short, dcnn)

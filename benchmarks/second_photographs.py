@@ -16,9 +16,10 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from lesionlab.datasets.dataset import Dataset, Reading
-from lesionlab.datasets.loading import load_dataset
+from lesionlab.datasets.dataset import Dataset
 from lesionlab.images.sources import find_images
+from lesionlab.splits.loading import load_dataset
+from lesionlab.tables.options import ReadOptions
 
 TILE = (240, 180)
 PAIRS_ACROSS = 4
@@ -40,7 +41,7 @@ def write_class_folders(ham: Path, every: int, folder: Path) -> pd.DataFrame:
 
 def timed_load(folder: Path, title: str) -> Dataset:
     wall, cpu = time.perf_counter(), time.process_time()
-    dataset = load_dataset(folder, Reading())
+    dataset = load_dataset(folder, ReadOptions())
     print(f"{title}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU")
     return dataset
 

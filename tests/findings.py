@@ -11,10 +11,10 @@ from simulated import outcomes_of, softmax
 
 from lesionlab.diagnoses import ISIC_CLASSES, malignancy_of, name_of
 from lesionlab.images.preparation import Preparation
+from lesionlab.metrics.scores import score
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.run_report import Findings
-from lesionlab.scoring.scores import score
 
 CLASSES = sorted(ISIC_CLASSES)
 LAYERS = [

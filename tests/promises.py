@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, simulate, softmax
 
-from lesionlab.scoring import measures
-from lesionlab.scoring.paired import differences
-from lesionlab.scoring.scores import score
-from lesionlab.scoring.thresholds import fit_thresholds
+from lesionlab.calibration.thresholds import fit_thresholds
+from lesionlab.metrics import measures
+from lesionlab.metrics.paired import differences
+from lesionlab.metrics.scores import score
 
 SIZES = {"3": 3, "10": 10, "100": 100, "HAM10000": [33, 49, 110, 11, 92, 810, 15]}  # lesions in each class
 WORLDS = {

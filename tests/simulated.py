@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.model.answers import Answers, malignant_share
-from lesionlab.scoring.outcomes import Outcomes
 
 CLASSES = ["akiec", "bcc", "bkl", "df", "mel", "nv", "vasc"]
 MALIGNANCY = {code: code in ("akiec", "bcc", "mel") for code in CLASSES}

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import lesionlab
+from lesionlab.runs.folders import identify, stored_identity
+from lesionlab.runs.results import finished
 from lesionlab.training.checkpoint import load_checkpoint
-from lesionlab.workflows.folders import identify, stored_identity
-from lesionlab.workflows.runs import finished
 
 STORED = Path(__file__).with_name("stored") / "format-1"
 

@@ -9,15 +9,15 @@ RESNET = {"network": "resnet18.a1_in1k", "size": 224, "freeze": 0, "layer_decay"
 
 
 def train(task: str, folder: str, precision: str) -> float:
-    from lesionlab.datasets.dataset import Reading
-    from lesionlab.datasets.loading import load_dataset
+    from lesionlab.commands.finishing import pixels_of
+    from lesionlab.commands.learning import examples
+    from lesionlab.splits.loading import load_dataset
+    from lesionlab.tables.options import ReadOptions
     from lesionlab.training.loop import fit
-    from lesionlab.workflows.finishing import pixels_of
-    from lesionlab.workflows.learning import examples
 
     settings = {"epochs": 2, "precision": precision, "per_class": 0, "batch_size": 32}
     recipe = lesionlab.load_recipe(*(("quick", settings | RESNET) if task == "resnet" else (task, settings)))
-    dataset = load_dataset(folder, Reading(second_photographs=False))
+    dataset = load_dataset(folder, ReadOptions(second_photographs=False))
     dataset.rows["side"] = "train"
     _, history = fit(recipe, examples(dataset, pixels_of(dataset, recipe), "train"))
     return history[-1]["images_per_second"]

@@ -13,37 +13,37 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from lesionlab.commands.adapt import adapt
+    from lesionlab.commands.audit import audit
+    from lesionlab.commands.cache import cache
+    from lesionlab.commands.compare import compare
+    from lesionlab.commands.demo import demo
+    from lesionlab.commands.evaluate import evaluate
+    from lesionlab.commands.predict import predict
+    from lesionlab.commands.reproduce import reproduce
+    from lesionlab.commands.train import train
+    from lesionlab.commands.tune import tune
     from lesionlab.images.bilateral import bilateral_filter, mse, psnr
     from lesionlab.images.segmentation import lesion_mask, segment
+    from lesionlab.metrics.scores import Scores
     from lesionlab.model.prediction import Prediction
     from lesionlab.model.session import Model, load_model
     from lesionlab.recipes.loading import load_recipe
     from lesionlab.recipes.schema import Recipe
-    from lesionlab.scoring.scores import Scores
+    from lesionlab.runs.results import Run
     from lesionlab.web.serving import serve
-    from lesionlab.workflows.adapt import adapt
-    from lesionlab.workflows.audit import audit
-    from lesionlab.workflows.cache import cache
-    from lesionlab.workflows.compare import compare
-    from lesionlab.workflows.demo import demo
-    from lesionlab.workflows.evaluate import evaluate
-    from lesionlab.workflows.predict import predict
-    from lesionlab.workflows.reproduce import reproduce
-    from lesionlab.workflows.runs import Run
-    from lesionlab.workflows.train import train
-    from lesionlab.workflows.tune import tune
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
 _COMMANDS = ("adapt", "audit", "cache", "compare", "demo", "evaluate", "predict", "reproduce", "train", "tune")
 _HOMES = {
-    **{name: f"workflows.{name}" for name in _COMMANDS},
+    **{name: f"commands.{name}" for name in _COMMANDS},
     **dict.fromkeys(("bilateral_filter", "mse", "psnr"), "images.bilateral"),
     **dict.fromkeys(("lesion_mask", "segment"), "images.segmentation"),
     **dict.fromkeys(("Model", "load_model"), "model.session"),
     "Prediction": "model.prediction",
     "Recipe": "recipes.schema",
-    "Run": "workflows.runs",
-    "Scores": "scoring.scores",
+    "Run": "runs.results",
+    "Scores": "metrics.scores",
     "load_recipe": "recipes.loading",
     "serve": "web.serving",
 }

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from lesionlab.datasets import download
-from lesionlab.datasets.dataset import Reading
 from lesionlab.datasets.listing import list_dataset
 from lesionlab.errors import LesionlabError
+from lesionlab.tables.options import ReadOptions
 
 
 @pytest.fixture
@@ -49,9 +49,9 @@ def dataverse(tmp_path, monkeypatch):
 
 
 def test_a_named_dataset_is_downloaded_once_with_its_licence_shown(dataverse, capsys):
-    assert list_dataset("ham10000", Reading()).classes == ["mel"]
+    assert list_dataset("ham10000", ReadOptions()).classes == ["mel"]
     assert "CC BY-NC 4.0" in capsys.readouterr().err
-    assert list_dataset("ham10000", Reading()).classes == ["mel"]
+    assert list_dataset("ham10000", ReadOptions()).classes == ["mel"]
     assert dataverse.requests == 2
 
 
@@ -62,7 +62,7 @@ def test_a_broken_download_never_passes_for_a_whole_one(dataverse, fault, cause)
         download.locate("ham10000")
     assert [file.name for file in dataverse.folder.iterdir()] == ["HAM10000_metadata"]
     dataverse.fault = None
-    assert len(list_dataset("ham10000", Reading()).rows) == 1
+    assert len(list_dataset("ham10000", ReadOptions()).rows) == 1
 
 
 def test_a_local_folder_wins_over_the_name(dataverse, tmp_path):

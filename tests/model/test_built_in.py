@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import lesionlab
-from lesionlab.scoring.scores import Scores
+from lesionlab.metrics.scores import Scores
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from lesionlab import LesionlabError, UsageError, load_recipe
+from lesionlab.export.backbone import Body
 from lesionlab.networks.classifier import build_network, layer_table
-from lesionlab.training.export import Body
 
 
 def build(network, **settings):

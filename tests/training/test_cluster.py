@@ -17,7 +17,7 @@ from lesionlab.recipes.loading import recipe_text
 NODE = """
 import hashlib, os, sys
 from lesionlab.cli import main
-from lesionlab.workflows import learning
+from lesionlab.commands import learning
 
 def fit(*arguments, fit=learning.fit):
     learner, history = fit(*arguments)

@@ -4,7 +4,7 @@ import torch
 
 from lesionlab import LesionlabError, load_recipe
 from lesionlab.errors import CollapsedError, DivergedError
-from lesionlab.scoring.quick import quick_scores
+from lesionlab.metrics.quick import quick_scores
 from lesionlab.training import hardware
 from lesionlab.training import learner as learning
 from lesionlab.training.learner import Learner

@@ -155,7 +155,7 @@ def predict(
     prevalence: Prevalence = None,
 ) -> None:
     """Classify files, folders and archives."""
-    from lesionlab.workflows.predict import stream, text_lines, write_table
+    from lesionlab.commands.predict import stream, text_lines, write_table
 
     if as_json and form and (form == "isic" or not out):
         raise lesionlab.UsageError(f"--json and --format {form} cannot go together. Drop one of them.")

@@ -54,7 +54,7 @@ _READING = {
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every option of `Reading`. It gets those that were given as its `**reading`."""
+    """Give a command every option of `ReadOptions`. It gets those that were given as its `**reading`."""
 
     @wraps(command)
     def with_reading(**arguments: Any) -> None:

@@ -1,1 +1,1 @@
-"""From a user's files to labelled, grouped and split images."""
+"""From a user's files to labelled images."""

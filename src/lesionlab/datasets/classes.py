@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 import pandas as pd
 
 from lesionlab.console import remark, some
-from lesionlab.datasets.dataset import Reading
 from lesionlab.diagnoses import code_for, malignancy_of
 from lesionlab.errors import UsageError
+from lesionlab.tables.options import ReadOptions
 
 
-def relabel(rows: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, dict[str, str | None]]:
+def relabel(rows: pd.DataFrame, reading: ReadOptions) -> tuple[pd.DataFrame, dict[str, str | None]]:
     """The rows after `--relabel`, and the option in codes. All changes are made at once, so two classes can swap."""
     changes = {code_for(old): code_for(new or "") or None for old, new in reading.relabel.items()}
     _check("--relabel", reading.relabel, set(rows["label"].unique()) - {""})
@@ -18,7 +18,7 @@ def relabel(rows: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, dict[st
     return rows.assign(label=rows["label"].replace({old: new for old, new in changes.items() if new})), changes
 
 
-def malignancy(classes: Collection[str], reading: Reading) -> dict[str, bool | None]:
+def malignancy(classes: Collection[str], reading: ReadOptions) -> dict[str, bool | None]:
     """Each class's malignancy. An unknown class has none until `--malignant` is given; then it is named or benign."""
     if reading.malignant is None:
         return {code: malignancy_of(code) for code in sorted(classes)}

@@ -1,35 +1,13 @@
 """What a dataset is, once read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 SIDES = ("train", "validation", "test")
 TRAITS = ("age", "sex", "site", "source", "skin_type")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read DATA. Each field is an option of every command that takes DATA."""
-
-    images: Path | str | None = None
-    sheet: str | None = None
-    image_column: str | None = None
-    label_column: str | None = None
-    lesion_column: str | None = None
-    patient_column: str | None = None
-    split_column: str | None = None
-    relabel: Mapping[str, str | None] = field(default_factory=dict)  # None drops the class
-    malignant: Sequence[str] | None = None  # once given, the other unknown classes are benign
-    skip_bad: bool = False
-    second_photographs: bool | None = None  # None: search where ids are missing
-
-    def __post_init__(self) -> None:
-        if isinstance(self.malignant, str):  # or it would be read letter by letter
-            object.__setattr__(self, "malignant", self.malignant.split(","))
 
 
 @dataclass(frozen=True)

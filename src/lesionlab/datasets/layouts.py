@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from lesionlab.datasets import cells
 from lesionlab.diagnoses import malignancy_of
 from lesionlab.images.sources import Source
+from lesionlab.tables import cells
 
 _CONTAINER = re.compile(r"(.*[ _-])?(images?|imgs?|photos?|pictures?|data|dataset|input|dcim|part)[ _-]*\d*")
 _PERSONAL = {

@@ -8,11 +8,17 @@ import pandas as pd
 
 from lesionlab.console import remark, some
 from lesionlab.datasets import classes
-from lesionlab.datasets.columns import has_role
-from lesionlab.datasets.dataset import TRAITS, Dataset, Problem, Reading
+from lesionlab.datasets.dataset import TRAITS, Dataset, Problem
 from lesionlab.datasets.download import locate
-from lesionlab.datasets.joining import distinct_ids
-from lesionlab.datasets.labels import (
+from lesionlab.datasets.layouts import read_folders
+from lesionlab.datasets.pairing import find_candidates, merge_repeats, pair_rows
+from lesionlab.datasets.public import provenance
+from lesionlab.diagnoses import malignancy_of
+from lesionlab.errors import LesionlabError
+from lesionlab.images.sources import IMAGE_SUFFIXES, Source, find_files, is_image
+from lesionlab.tables.columns import has_role
+from lesionlab.tables.joining import distinct_ids
+from lesionlab.tables.labels import (
     Labels,
     choose_labels,
     not_understood,
@@ -20,19 +26,14 @@ from lesionlab.datasets.labels import (
     understand,
     with_second_tables,
 )
-from lesionlab.datasets.layouts import read_folders
-from lesionlab.datasets.matching import match_names
-from lesionlab.datasets.pairing import find_candidates, merge_repeats, pair_rows
-from lesionlab.datasets.public import provenance
-from lesionlab.datasets.roles import Roles
-from lesionlab.diagnoses import malignancy_of
-from lesionlab.errors import LesionlabError
-from lesionlab.images.sources import IMAGE_SUFFIXES, Source, find_files, is_image
+from lesionlab.tables.matching import match_names
+from lesionlab.tables.options import ReadOptions
+from lesionlab.tables.roles import Roles
 
 _TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", *(trait for trait in TRAITS if trait != "age")]
 
 
-def list_dataset(data: str | Path, reading: Reading) -> Dataset:
+def list_dataset(data: str | Path, reading: ReadOptions) -> Dataset:
     """The labelled images of a folder, a zip, a label table or a named dataset, sorted by name.
 
     A row that cannot be used becomes one of the `problems`. Only data that cannot be understood at all raises.
@@ -72,7 +73,7 @@ def list_dataset(data: str | Path, reading: Reading) -> Dataset:
     return dataset
 
 
-def _find(path: Path, reading: Reading) -> tuple[Labels, list[Source], Path]:
+def _find(path: Path, reading: ReadOptions) -> tuple[Labels, list[Source], Path]:
     """The labels, the images, and where those were looked for."""
     is_table = not path.is_dir() and path.suffix.lower() != ".zip"
     if is_table and path.suffix.lower() in IMAGE_SUFFIXES:
@@ -105,7 +106,7 @@ def _about(tables: list[Roles], images: Sequence[Source]) -> list[Roles]:
     return [roles for roles in tables if roles not in foreign]
 
 
-def _class_folders(images: Sequence[Source], tables: list[Roles], reading: Reading, root: Path) -> Labels:
+def _class_folders(images: Sequence[Source], tables: list[Roles], reading: ReadOptions, root: Path) -> Labels:
     labels = read_folders(images)["label"]
     if not any(malignancy_of(code) is not None for code in labels.unique()):
         # Folders with unknown names may be no classes at all, if a table has the labels under a heading of its own.
@@ -122,7 +123,9 @@ def _class_folders(images: Sequence[Source], tables: list[Roles], reading: Readi
     return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, reading))
 
 
-def _completed(rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def _completed(
+    rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, reading: ReadOptions
+) -> pd.DataFrame:
     """The rows with `image` and every other column. Folders give the ids and the split that no table gave."""
     told = folders.iloc[rows["position"]].set_axis(rows.index)
     rows = rows.drop(columns=["candidates", "name"]).assign(image=[images[one].name for one in rows["position"]])

@@ -8,11 +8,11 @@ import pandas as pd
 
 from lesionlab.console import remark, some, track
 from lesionlab.datasets.dataset import Problem
-from lesionlab.datasets.matching import match_names
 from lesionlab.datasets.public import NOT_A_LESION
 from lesionlab.errors import UnreadableImageError
 from lesionlab.images.sources import Source
 from lesionlab.parallel import in_parallel
+from lesionlab.tables.matching import match_names
 
 _WAY_OUT = "Fix the row, or pass --skip-bad."
 _MUST_AGREE = {"label": "labels", "lesion": "lesions", "patient": "patients", "side": "sides of the split"}

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from lesionlab.diagnoses import name_of
+from lesionlab.metrics.outcomes import Outcomes
+from lesionlab.metrics.scores import Scores
 from lesionlab.model.card import Card
-from lesionlab.scoring.outcomes import Outcomes
-from lesionlab.scoring.scores import Scores
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from lesionlab import __version__
-from lesionlab.datasets.split import PAPER_TEST
+from lesionlab.metrics.curves import BINS
 from lesionlab.model.card import Card
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.findings import Findings
 from lesionlab.report.sides import split_sentences
 from lesionlab.report.wording import counted, listed
-from lesionlab.scoring.curves import BINS
+from lesionlab.splits.split import PAPER_TEST
 
 _PAPERS = {"dcnn": "The DCNN, a three-stage convolutional network,", "lcnet": "LCNet, an Inception network,"}
 _OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}

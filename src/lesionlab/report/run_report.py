@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from lesionlab.files import write_text
+from lesionlab.metrics import curves
 from lesionlab.report import score_figures, training_figures
 from lesionlab.report.findings import Findings, Paper
 from lesionlab.report.methods import methods
 from lesionlab.report.page import render
 from lesionlab.report.sides import balance_counts, side_counts, split_sentences
 from lesionlab.report.summary import cautions, opening
-from lesionlab.scoring import curves
 
 __all__ = ["Findings", "Paper", "write_report"]
 

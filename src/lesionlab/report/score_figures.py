@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lesionlab.metrics.curves import BINS, Bin, Curve
+from lesionlab.metrics.scores import Referral, Scores
 from lesionlab.report.drawing import BLUE, COLOURS, GREY, RED, embedded, panels, short
-from lesionlab.scoring.curves import BINS, Bin, Curve
-from lesionlab.scoring.scores import Referral, Scores
 
 _ROC_AXES = {"xlabel": "1 − specificity", "ylabel": "Sensitivity"}
 

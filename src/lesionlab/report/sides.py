@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from lesionlab.datasets.dataset import SIDES
-from lesionlab.datasets.split import LEFT_OUT, PAPER_TEST
+from lesionlab.metrics.tables import Table
 from lesionlab.report.findings import Findings
 from lesionlab.report.wording import counted, listed
-from lesionlab.scoring.tables import Table
+from lesionlab.splits.split import LEFT_OUT, PAPER_TEST
 
 _HEADINGS = {
     "train": "Training",

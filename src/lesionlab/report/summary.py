@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from lesionlab.metrics.intervals import Score
 from lesionlab.report.findings import Findings, Paper
 from lesionlab.report.wording import counted, listed, percent
-from lesionlab.scoring.intervals import Score
 
 _WIDE = 0.2  # an interval wider than this says little
 

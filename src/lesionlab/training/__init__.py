@@ -1,1 +1,1 @@
-"""Sampling, augmentation, the loop, checkpoints and export."""
+"""Sampling, augmentation, the loop, checkpoints and search."""

@@ -12,9 +12,9 @@ import torch
 from lesionlab.console import progress, remark
 from lesionlab.errors import CollapsedError, DivergedError, LesionlabError
 from lesionlab.images.cache import Pixels
+from lesionlab.metrics.quick import quick_scores
 from lesionlab.networks.classifier import build_network
 from lesionlab.recipes.schema import Recipe
-from lesionlab.scoring.quick import quick_scores
 from lesionlab.training.augmentation import draw_changes
 from lesionlab.training.checkpoint import History, Progress, restore, store
 from lesionlab.training.feeding import Feed

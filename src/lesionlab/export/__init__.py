@@ -1,0 +1,1 @@
+"""From a trained network to ONNX, and to int8."""

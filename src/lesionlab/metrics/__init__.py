@@ -1,0 +1,1 @@
+"""What is measured: scores, intervals, paired tests and subgroups."""

@@ -1,0 +1,175 @@
+"""Every pair of several runs, tested on each main score, and the forms in which that is shown."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from lesionlab.console import some
+from lesionlab.errors import LesionlabError
+from lesionlab.metrics import measures, tables
+from lesionlab.metrics.intervals import TAIL, Score
+from lesionlab.metrics.outcomes import Outcomes
+from lesionlab.metrics.paired import differences, holm
+
+# The first that the data can give decides the verdict.
+_MEASURES = {
+    "balanced_accuracy": ("balanced accuracy", measures.balanced_accuracy),
+    "accuracy": ("accuracy", measures.accuracy),
+    "macro_f1": ("macro F1", measures.macro_f1),
+    "auc": ("AUC", measures.auc),
+    "referral_auc": ("referral AUC", measures.referral_auc),
+    "referral_sensitivity": ("referral sensitivity", measures.referral_sensitivity),
+    "referral_specificity": ("referral specificity", measures.referral_specificity),
+}
+
+
+class Difference(BaseModel):
+    """One score of two runs. `difference` is the first's minus the second's."""
+
+    model_config = ConfigDict(frozen=True)
+
+    measure: str
+    first: str
+    second: str
+    first_value: float
+    second_value: float
+    difference: Score
+    p_value: float  # after Holm's correction over the pairs of runs
+    p_uncorrected: float
+
+    @property
+    def sentence(self) -> str:
+        name, gap = _MEASURES[self.measure][0], self.difference
+        ahead, behind = self.first, self.second
+        if gap.value < 0:
+            ahead, behind, gap = behind, ahead, Score(value=-gap.value, low=-gap.high, high=-gap.low)
+        evidence = f"{_signed(gap.value)} (95% interval {_span(gap)}, p = {_p(self.p_value)})"
+        if self.p_value <= 2 * TAIL:
+            return f"{ahead} is better than {behind} in {name}: {evidence}."
+        return f"These images show no clear difference in {name} between {ahead} and {behind}: {evidence}."
+
+
+class Comparison(BaseModel):
+    """What `compare` returns. `differences` start with the score that decides the verdict."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = 1
+    runs: list[str]
+    images: int
+    groups: int
+    lacking: list[str]  # labels that some model lacks, whose images count only toward referral
+    differences: list[Difference]
+
+    @property
+    def verdict(self) -> str:
+        """A sentence for each pair of runs."""
+        return " ".join(self._sentences())
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.model_dump(mode="json"), "verdict": self.verdict}
+
+    def text(self) -> str:
+        verdict = "\n".join(self._sentences())
+        return "\n\n".join([verdict, *map(tables.as_text, self._tables()), textwrap.fill(self._method(), 110)])
+
+    def markdown(self) -> str:
+        verdict, method = map(tables.markdown_text, (self.verdict, self._method()))
+        return "\n\n".join([verdict, *map(tables.as_markdown, self._tables()), method])
+
+    def latex(self) -> str:
+        verdict, method = map(tables.latex_text, (self.verdict, self._method()))
+        return "\n\n".join([verdict, *map(tables.as_latex, self._tables()), method])
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._tables(), [*self._sentences(), self._method()])
+
+    def _sentences(self) -> list[str]:
+        return [row.sentence for row in self.differences if row.measure == self.differences[0].measure]
+
+    def _tables(self) -> list[tables.Table]:
+        by_pair: dict[tuple[str, str], list[list[str]]] = {}
+        for row in self.differences:
+            name, pair = _MEASURES[row.measure][0], (row.first, row.second)
+            values = [f"{row.first_value:.3f}", f"{row.second_value:.3f}", _signed(row.difference.value)]
+            table = by_pair.setdefault(pair, [["Score", *pair, "Difference", "95% interval", "p"]])
+            table.append([name[0].upper() + name[1:], *values, _span(row.difference), _p(row.p_value)])
+        return list(by_pair.values())
+
+    def _method(self) -> str:
+        method = f"Paired permutation test on {self.images:,} images in {self.groups:,} groups."
+        method += " In a table, a difference is the first run's score minus the second's."
+        if len(self.runs) > 2:
+            method += " The p-values, but not the intervals, have Holm's correction for the number of pairs."
+        if self.lacking:
+            method += f" Labels that a model lacks count only toward referral: {some(self.lacking, 12)}."
+        return f"{method} It allows for the choice of test images, not for training again with another seed."
+
+
+def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
+    """Compare named outcomes that have the same images, labels and groups in the same order."""
+    sample = next(iter(runs.values()))
+    shared = set.intersection(*(set(run.answers.classes) for run in runs.values()))
+    common = [_among(run, shared, runs) for run in runs.values()]
+    found = {}
+    for key, (_, measure) in _MEASURES.items():
+        estimates = {name: estimate for name, run in zip(runs, common, strict=True) if (estimate := measure(run))}
+        if len(estimates) == len(runs):
+            found[key] = estimates
+    if not found:
+        raise LesionlabError(
+            f"{some(list(runs))} have no score in common: no label is a class of every model, and referral needs each "
+            "class's malignancy. Score them again with --relabel or --malignant."
+        )
+    pairs = list(combinations(runs, 2))
+    tests = iter(differences([(each[first], each[second]) for each in found.values() for first, second in pairs]))
+    rows = []
+    for key, estimates in found.items():
+        gaps, p_values = zip(*(next(tests) for _ in pairs), strict=True)
+        rows += [
+            Difference(
+                measure=key,
+                first=first,
+                second=second,
+                first_value=estimates[first].value,
+                second_value=estimates[second].value,
+                difference=gap,
+                p_value=corrected,
+                p_uncorrected=p_value,
+            )
+            for (first, second), gap, p_value, corrected in zip(pairs, gaps, p_values, holm(p_values), strict=True)
+        ]
+    lacking = sorted(set(sample.rows["label"]) - shared)
+    groups = len(set(sample.groups))
+    return Comparison(runs=list(runs), images=len(sample), groups=groups, lacking=lacking, differences=rows)
+
+
+def _among(run: Outcomes, shared: set[str], runs: Mapping[str, Outcomes]) -> Outcomes:
+    """The run with its truth cut down to what every run can be scored on."""
+    # Labels that another model lacks get a name that no class has, so that all class scores are of the same images.
+    hidden = {code: f"{code} (not shared)" for code in set(run.rows["label"]) - shared}
+    known = {code: flag for other in runs.values() for code, flag in other.malignancy.items() if flag is not None}
+    return replace(
+        run,
+        rows=run.rows.assign(label=run.rows["label"].replace(hidden)),
+        malignancy={hidden.get(code, code): flag for code, flag in known.items()},
+    )
+
+
+def _signed(number: float) -> str:
+    return f"{number:+z.3f}".replace("-", "−")
+
+
+def _span(score: Score) -> str:
+    return f"{_signed(score.low)} to {_signed(score.high)}"
+
+
+def _p(p_value: float) -> str:
+    return f"{p_value:.4f}" if p_value < 0.1 else f"{p_value:.2f}"

@@ -1,0 +1,83 @@
+"""The points of the ROC curves and of the reliability plot, and the calibration error that sums up the latter."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lesionlab.metrics.estimates import Estimate, share, tally
+from lesionlab.metrics.intervals import Score, interval
+from lesionlab.metrics.measures import sides
+from lesionlab.metrics.outcomes import Outcomes
+from lesionlab.model.answers import reweight
+
+BINS = 15
+
+Curve = tuple[np.ndarray, np.ndarray]  # 1 − specificity and sensitivity, from (0, 0) to (1, 1)
+
+
+@dataclass(frozen=True)
+class Bin:
+    """A point of the reliability plot: the images whose top probability is in one fifteenth of the range."""
+
+    images: int
+    confidence: float  # their mean top probability
+    accuracy: Score
+
+
+def roc_curves(outcomes: Outcomes) -> dict[str, Curve]:
+    """Each class against the rest, for the classes that have an AUC."""
+    answers = outcomes.answers
+    curves = (_roc(answers.probabilities[:, index], *sides(outcomes, index)) for index in range(len(answers.classes)))
+    return {code: curve for code, curve in zip(answers.classes, curves, strict=True) if curve is not None}
+
+
+def referral_roc(outcomes: Outcomes) -> Curve | None:
+    """Malignant against benign, if the data and the model have both."""
+    malignant = outcomes.answers.malignant
+    return None if malignant is None else _roc(malignant, outcomes.is_malignant, outcomes.is_benign)
+
+
+def reliability(outcomes: Outcomes) -> list[Bin]:
+    """The bins that hold images, at the data's own class mix. There are none with fewer than two classes."""
+    bins, confidence, right, groups = _top_label(outcomes)
+    return [
+        Bin(int(inside.sum()), float(confidence[inside].mean()), accuracy)
+        for inside in (bins == number for number in range(BINS))
+        if (accuracy := interval(share(right, inside, groups)))
+    ]
+
+
+def calibration_error(outcomes: Outcomes) -> Score | None:
+    """The gap between confidence and accuracy in each bin of `reliability`, averaged over the images."""
+    bins, confidence, right, groups = _top_label(outcomes)
+    if not len(bins):
+        return None
+    gaps, expected = np.zeros((2, BINS, groups.max() + 1))
+    np.add.at(expected, (bins, groups), np.sqrt(confidence * (1 - confidence)) / len(bins))
+    np.add.at(gaps, (bins, groups), (right - confidence) / len(bins))
+    gap, shares = gaps.sum(axis=1).round(12), np.bincount(groups) / len(groups)
+    value = np.abs(gap).sum()
+    measured = Estimate(np.array([value]), (np.sign(gap) @ gaps - value * shares)[None], shares[None])
+    # Chance alone opens a gap in every bin, so the lower limit starts from what chance would not explain.
+    noise = np.maximum(np.linalg.norm(gaps, axis=1), np.linalg.norm(expected, axis=1))
+    chance = np.sqrt(2 / np.pi) * noise[np.abs(gap) < 4 * noise].sum()
+    score, beyond_chance = interval(measured), interval(replace(measured, terms=np.array([value - chance])))
+    assert score and beyond_chance
+    return Score(value=score.value, low=beyond_chance.low, high=score.high)
+
+
+def _top_label(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each image's bin, top probability, whether that class is right, and group."""
+    known = outcomes.truth >= 0
+    counts = np.bincount(outcomes.truth[known], minlength=len(outcomes.answers.classes))
+    known &= np.count_nonzero(counts) > 1  # re-weighting for a single class would make every answer right
+    probabilities = reweight(outcomes.answers.probabilities[known], counts / max(int(counts.sum()), 1))
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == outcomes.truth[known]
+    return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence), confidence, right, outcomes.groups[known]
+
+
+def _roc(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> Curve | None:
+    if not (positive.any() and negative.any()):
+        return None
+    _, positives, negatives = tally(scores, positive, negative)
+    return np.r_[0, negatives.cumsum()] / negatives.sum(), np.r_[0, positives.cumsum()] / positives.sum()

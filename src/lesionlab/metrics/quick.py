@@ -1,0 +1,24 @@
+"""The scores of an epoch or of a search's trial, which need no intervals."""
+
+import numpy as np
+
+from lesionlab.calibration.temperature import log_softmax
+from lesionlab.metrics.estimates import auc
+
+
+def quick_scores(truth: np.ndarray, logits: np.ndarray) -> dict[str, float]:
+    """Scores without intervals, from class positions (N,) and logits (N, K).
+
+    `precision`, `recall`, `f1`, `auc` and `log_loss` are plain (macro) means over the classes in `truth`, so `recall`
+    equals `balanced_accuracy`. A class that is never answered has precision 0. With one class, `auc` is NaN.
+    """
+    logs, one_group = log_softmax(logits), np.zeros(len(truth), int)
+    diagnosis = logs.argmax(axis=1)
+    by_class = []
+    for index in np.unique(truth):
+        positive, called = truth == index, diagnosis == index
+        hits, area = (positive & called).sum(), auc(logs[:, index], positive, ~positive, one_group)
+        shares = hits / np.array([max(called.sum(), 1), positive.sum(), (called.sum() + positive.sum()) / 2])
+        by_class.append([*shares, area.value if area else np.nan, -logs[positive, index].mean()])
+    means = dict(zip(("precision", "recall", "f1", "auc", "log_loss"), np.mean(by_class, axis=0).tolist(), strict=True))
+    return {"accuracy": float((diagnosis == truth).mean()), "balanced_accuracy": means["recall"], **means}

@@ -1,1 +1,0 @@
-"""Metrics, intervals, paired tests, and the fits made on the validation side."""

@@ -1,0 +1,1 @@
+"""Copies, second photographs, groups, and the split that keeps them apart."""

@@ -1,0 +1,107 @@
+"""The headings that give a column its role, and the public tables that need more than their headings."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from lesionlab.tables.options import ReadOptions
+
+_ID = "(id|identifier|no|nr|num|number|code|ref)"
+_PICTURE = "(dermoscop(y|ic)|clinical)?(image|img|photo|photograph|picture|pic|bild|foto|imagen|imagem)s?"
+_FILE = "(file|datei|fichier|archivo|arquivo)"
+_DIAGNOSIS = "(diagnosis|diagnoses|diagnose|diagnostic|diagnostico|diagnosi|diag|dx|label|class|klasse)"
+_BASIS = "(final|clinical|histo[a-z]*|patholog[a-z]*|biopsy|confirmed|true|primary|lesion|class|image)"
+
+# For each role, patterns for a heading's `key`, the surest first. A later one counts only if the earlier fit none.
+SYNONYMS = {
+    "image": (
+        f"({_PICTURE}{_FILE}?|{_FILE})(name|path|{_ID})?|isicid|fname|(relative|rel|full)?path",
+        "id|name|md5hash",
+    ),
+    "label": (
+        rf"{_BASIS}?{_DIAGNOSIS}(name|code|label|\d)?|target|groundtruth",
+        "histology|histopathology|pathology|category|disease|condition|lesiontype|finding|befund",
+        "benignmalignant|malignancy|(is)?malignant",
+    ),
+    "lesion": (f"(lesion|lasion|laesion|lesao){_ID}?",),
+    "patient": (
+        f"(patient|pat|pt|subject|participant|paciente|patienten){_ID}?|pid|mrn|(hospital|nhs|medicalrecord){_ID}",
+        f"patient(en)?name|case{_ID}?|person{_ID}?",
+    ),
+    "side": ("(data|dataset|traintest|trainvaltest)?split|partition", "side|set|subset|dataset|phase|usage|fold"),
+    "age": ("(patient)?age(approx|(in)?years|yrs|atdiagnosis)?|alter|edad|idade",),
+    "sex": ("(patient)?(sex|gender)|geschlecht|sexe|sexo",),
+    "site": (
+        "locali[sz]ation|lokalisation|anatomsitegeneral(challenge)?|(anatom[a-z]*|body|lesion)(site|location|part|region)",
+        "site|location|region|anatomsite1",
+    ),
+    "source": ("source|dataset|datasource|clinic|hospital|cent(re|er)|institution",),
+    "skin_type": ("(fit[sz]patrick|fst)(skin)?(type|scale|phototype)?|(skin)?phototype|skintype|hauttyp",),
+    "image_kind": ("imagetype|modality",),
+    "licence": ("(copyright)?licen[cs]e",),
+    "credit": ("attribution",),
+}
+OPTIONS = {
+    "image": "--image-column",
+    "label": "--label-column",
+    "lesion": "--lesion-column",
+    "patient": "--patient-column",
+    "side": "--split-column",
+}
+
+
+@dataclass(frozen=True)
+class Form:
+    """A table, known by its headings, whose labels are not where the synonyms would look."""
+
+    headings: frozenset[str]
+    label_columns: tuple[str, ...]  # a row takes the first known diagnosis among them, else the first that is filled
+    meanings: Mapping[str, str] = field(default_factory=dict)
+
+
+_FORMS = (
+    # ISIC 2020: `diagnosis` is mostly "unknown".
+    Form(frozenset({"imagename", "benignmalignant", "target"}), ("target",), {"1": "mel", "0": "benign"}),
+    # isic-cli: five levels, coarse to fine. The third is that of the usual classes.
+    Form(frozenset({"isicid", "diagnosis1"}), ("diagnosis3", "diagnosis2", "diagnosis1")),
+)
+
+
+@lru_cache(maxsize=4096)
+def key(heading: str) -> str:
+    """A heading without case, accents, punctuation or a remark in brackets: "Age (years)" is `age`."""
+    return plain(re.sub(r"(?<=\w)\s*[(\[].*", "", heading, flags=re.DOTALL))
+
+
+def plain(heading: str) -> str:
+    """A heading's letters and digits."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", heading).casefold()))
+
+
+def fitting(role: str, headings: Iterable[str]) -> list[list[str]]:
+    """For each of the role's patterns, the headings that fit it."""
+    headings = list(headings)
+    return [[heading for heading in headings if re.fullmatch(pattern, key(heading))] for pattern in SYNONYMS[role]]
+
+
+def has_role(heading: str) -> bool:
+    return any(re.fullmatch(pattern, key(heading)) for patterns in SYNONYMS.values() for pattern in patterns)
+
+
+def form_of(headings: Iterable[str]) -> Form | None:
+    keys = set(map(key, headings))
+    return next((form for form in _FORMS if form.headings <= keys), None)
+
+
+def asked_for(reading: ReadOptions) -> dict[str, str]:
+    """The headings that options name, by role. An empty one says that no column has the role."""
+    asked = {
+        "image": reading.image_column,
+        "label": reading.label_column,
+        "lesion": reading.lesion_column,
+        "patient": reading.patient_column,
+        "side": reading.split_column,
+    }
+    return {role: heading for role, heading in asked.items() if heading is not None}

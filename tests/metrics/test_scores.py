@@ -1,0 +1,171 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from simulated import CLASSES, MALIGNANCY, outcomes_of, simulate
+from sklearn import metrics
+
+from lesionlab.errors import LesionlabError
+from lesionlab.metrics.curves import referral_roc, reliability, roc_curves
+from lesionlab.metrics.scores import Scores, score
+
+TWO = {"classes": ["mel", "nv"]}
+
+
+@st.composite
+def any_outcomes(draw):
+    """Few images, many ties, absent classes, and groups that mix classes."""
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    count = draw(st.integers(2, 60))
+    labels = ["mel", "nv", *random.choice(CLASSES[draw(st.integers(0, 5)) :], count - 2)]
+    weights = random.integers(1, draw(st.sampled_from([2, 4, 1000])), (count, 7))
+    groups = random.integers(draw(st.integers(1, count)), size=count)
+    return outcomes_of(labels, weights / weights.sum(axis=1, keepdims=True), groups)
+
+
+def intervals_in(node):
+    if isinstance(node, dict):
+        yield from [node] if "low" in node else (found for child in node.values() for found in intervals_in(child))
+
+
+@given(any_outcomes())
+@pytest.mark.filterwarnings("ignore:y_pred contains classes", "ignore:The number of unique classes")
+def test_scores_equal_scikit_learns(outcomes):
+    scores, probabilities = score(outcomes), outcomes.answers.probabilities
+    truth, called = outcomes.rows["label"].to_numpy(str), np.array(CLASSES)[probabilities.argmax(axis=1)]
+    present = sorted(set(truth))
+    assert scores.accuracy.value == pytest.approx(metrics.accuracy_score(truth, called))
+    assert scores.balanced_accuracy.value == pytest.approx(metrics.balanced_accuracy_score(truth, called))
+    assert scores.macro_f1.value == pytest.approx(metrics.f1_score(truth, called, labels=present, average="macro"))
+    assert scores.confusion == metrics.confusion_matrix(truth, called, labels=CLASSES).tolist()
+    by_class = metrics.precision_recall_fscore_support(truth, called, labels=present, zero_division=np.nan)
+    for code, precision, recall, f1, images in zip(present, *by_class, strict=True):
+        found, probability = scores.per_class[code], probabilities[:, CLASSES.index(code)]
+        assert found.images == images
+        assert (found.precision.value if found.precision else np.nan) == pytest.approx(precision, nan_ok=True)
+        assert (found.sensitivity.value, found.f1.value) == pytest.approx((recall, f1))
+        assert found.specificity.value == pytest.approx((called[truth != code] != code).mean())
+        assert found.auc.value == pytest.approx(metrics.roc_auc_score(truth == code, probability))
+        expected = metrics.average_precision_score(truth == code, probability)
+        assert found.average_precision.value == pytest.approx(expected)
+    assert scores.auc.value == pytest.approx(np.mean([scores.per_class[code].auc.value for code in present]))
+    malignant = [MALIGNANCY[code] for code in truth]
+    assert scores.referral.auc.value == pytest.approx(metrics.roc_auc_score(malignant, outcomes.answers.malignant))
+
+
+@given(any_outcomes())
+def test_every_interval_holds_its_value_and_has_width(outcomes):
+    scores = score(outcomes)
+    stored = json.loads(json.dumps(scores.model_dump(mode="json"), allow_nan=False))
+    assert Scores.model_validate(stored) == scores == score(outcomes)
+    for found in intervals_in(stored):
+        assert 0 <= found["low"] <= found["value"] <= found["high"]
+        assert found["high"] - found["low"] > 1e-3
+
+
+@given(any_outcomes())
+def test_copies_and_order_of_images_change_no_interval(outcomes):
+    copied = outcomes.take(np.tile(np.arange(len(outcomes))[::-1], 3))
+    once, thrice = (list(intervals_in(score(each).model_dump())) for each in (outcomes, copied))
+    assert thrice == [pytest.approx(found, abs=1e-7) for found in once]
+
+
+@given(any_outcomes())
+def test_roc_curves_are_scikit_learns(outcomes):
+    curves = roc_curves(outcomes)
+    assert set(curves) == set(outcomes.rows["label"])
+    expected = metrics.roc_curve(outcomes.truth == 4, outcomes.answers.probabilities[:, 4], drop_intermediate=False)
+    np.testing.assert_allclose(curves["mel"], expected[:2])
+    assert metrics.auc(*referral_roc(outcomes)) == pytest.approx(score(outcomes).referral.auc.value)
+
+
+def test_an_absent_class_has_no_scores():
+    scores = score(outcomes_of(["mel", "nv"], np.eye(7)[[4, 3]]))
+    assert set(scores.per_class["df"].model_dump().values()) == {0, None}
+    assert scores.balanced_accuracy.value == 0.5
+    assert "No image is of akiec, bcc, bkl, df, vasc" in str(scores)
+
+
+def test_one_class_gives_no_auc_and_no_calibration_error():
+    outcomes = outcomes_of(["nv", "nv"], [[0.2, 0.8], [0.6, 0.4]], **TWO)
+    scores = score(outcomes)
+    assert (scores.auc, scores.calibration_error, scores.referral.sensitivity) == (None, None, None)
+    assert (reliability(outcomes), roc_curves(outcomes), referral_roc(outcomes)) == ([], {}, None)
+
+
+def test_benign_or_malignant_truth_gives_the_referral_scores():
+    labels = ["malignant", "malignant", "benign", "benign", "benign"]
+    malignancy = {**MALIGNANCY, "malignant": True, "benign": False}
+    probabilities = [[p, 1 - p] for p in (0.9, 0.2, 0.4, 0.1, 0.1)]
+    scores = score(outcomes_of(labels, probabilities, malignancy=malignancy, **TWO))
+    referral = scores.referral
+    assert [referral.sensitivity.value, referral.specificity.value, referral.auc.value] == pytest.approx(
+        [1 / 2, 2 / 3, 5 / 6]
+    )
+    assert (scores.accuracy, scores.balanced_accuracy, scores.coverage, scores.calibration_error) == (None,) * 4
+    assert "Referral sensitivity" in str(scores)
+
+
+def test_a_class_that_the_model_lacks_is_named_and_counts_toward_referral_if_it_can():
+    probabilities = [[0.9, 0.1], [0.1, 0.9], [0.1, 0.9], [0.9, 0.1]]
+    malignancy = {**MALIGNANCY, "scc": True, "<b>": None}
+    scores = score(outcomes_of(["mel", "nv", "scc", "<b>"], probabilities, malignancy=malignancy, **TWO))
+    assert (scores.images, scores.lacking) == (4, {"<b>": 1, "scc": 1})
+    assert scores.accuracy.value == scores.per_class["mel"].precision.value == scores.referral.specificity.value == 1
+    assert scores.referral.sensitivity.value == 0.5
+    assert "scc (1)" in str(scores)
+    assert "&lt;b&gt;" in scores._repr_html_()
+    assert "<b>" not in scores._repr_html_()
+
+
+def test_unknown_malignancy_gives_no_referral_scores():
+    referral = score(outcomes_of(["mel", "nv"], np.eye(2), malignancy={"mel": True, "nv": None}, **TWO)).referral
+    assert (referral.sensitivity, referral.specificity, referral.auc) == (None, None, None)
+
+
+def test_unfamiliar_images_are_scored_and_count_as_referred():
+    scores = score(outcomes_of(["mel", "nv", "nv"], [[0.1, 0.9]] * 3, unfamiliar=[True, True, False], **TWO))
+    assert (scores.accuracy.value, scores.unfamiliar.value) == pytest.approx((2 / 3, 2 / 3))
+    assert (scores.referral.sensitivity.value, scores.referral.specificity.value) == (1, 0.5)
+
+
+def test_accuracy_is_given_for_equal_classes_and_for_the_training_mix():
+    outcomes = outcomes_of(["mel", "nv", "nv", "nv"], [[0.95, 0.05], [0.7, 0.3], [0.6, 0.4], [0.2, 0.8]], **TWO)
+    scores = score(replace(outcomes, class_mix={"nv": 0.9, "mel": 0.1}))
+    assert (scores.accuracy.value, scores.accuracy_at_mix.value) == (0.5, 1)
+    assert (scores.candidates.value, scores.coverage.value) == (1.75, 1)
+    assert "equally likely" in str(scores)
+
+
+def test_calibration_error_is_taken_at_the_datas_own_mix():
+    # At one to three, 0.5 becomes 0.75 for nv, which is right for two of three; 0.1 becomes 27/28, and is right.
+    outcomes = outcomes_of(["mel", "nv", "nv", "nv"], [[0.5, 0.5]] * 3 + [[0.1, 0.9]], **TWO)
+    assert score(outcomes).calibration_error.value == pytest.approx(3 / 4 * (0.75 - 2 / 3) + 1 / 4 * (1 / 28))
+    points = [(each.images, each.confidence, each.accuracy.value) for each in reliability(outcomes)]
+    np.testing.assert_allclose(points, [(3, 0.75, 2 / 3), (1, 27 / 28, 1)])
+
+
+def test_subgroups_cover_each_recorded_trait():
+    traits = {"age": [29, 30, 80, np.nan], "sex": ["male", "female", "female", ""], "site": [""] * 4}
+    outcomes = outcomes_of(["mel", "nv", "mel", "nv"], np.eye(2)[[1, 1, 0, 1]], **TWO, **traits)
+    subgroups = score(outcomes).subgroups
+    assert {trait: list(values) for trait, values in subgroups.items()} == {
+        "age": ["under 30", "30–44", "75 and over", "unknown"],
+        "sex": ["female", "male", "unknown"],
+    }
+    assert [(each.images, each.accuracy.value) for each in subgroups["sex"].values()] == [(2, 1), (1, 0), (1, 1)]
+    assert score(outcomes, subgroups=False).subgroups == {}
+
+
+def test_free_text_gives_a_bounded_number_of_subgroups():
+    (outcomes,) = simulate(np.random.default_rng(0), 5)
+    sites = score(replace(outcomes, rows=outcomes.rows.assign(site=outcomes.rows["image"]))).subgroups["site"]
+    assert (len(sites), sites["all others"].images) == (21, len(outcomes) - 20)
+
+
+def test_scoring_no_image_is_refused():
+    with pytest.raises(LesionlabError, match="no image"):
+        score(outcomes_of(["mel"], [[1, 0]], **TWO).take([False]))

@@ -1,0 +1,120 @@
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lesionlab import LesionlabError, UsageError
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.splits.split import split_dataset, split_folds
+
+
+def dataset(groups_per_class, seed=0, most=4):
+    generator = np.random.default_rng(seed)
+    rows = [
+        {"image": f"{label}-{group}-{view}", "label": label, "group": f"{label}-{group}", "side": ""}
+        for label, groups in groups_per_class.items()
+        for group in range(groups)
+        for view in range(generator.integers(1, most + 1))
+    ]
+    table = pd.DataFrame(rows)
+    return Dataset(table.assign(digest=[hashlib.md5(name.encode()).hexdigest() for name in table["image"]]), {})
+
+
+def sides(split):
+    return dict(zip(split.rows["image"], split.rows["side"], strict=True))
+
+
+@given(st.lists(st.integers(3, 40), min_size=2, max_size=5), st.integers(0, 99))
+def test_no_lesion_is_on_two_sides_and_every_class_is_on_each(sizes, seed):
+    rows = split_dataset(dataset(dict(zip("abcde", sizes, strict=False)), seed), seed).rows
+    assert rows.groupby("group")["side"].nunique().max() == 1
+    assert rows.groupby("label")["side"].nunique().min() == 3
+
+
+@given(st.integers(0, 99))
+def test_the_split_does_not_depend_on_row_order(seed):
+    data = dataset({"a": 30, "b": 9})
+    shuffled = data.take(np.random.default_rng(seed).permutation(len(data.rows)))
+    pd.testing.assert_frame_equal(split_dataset(shuffled, 0).rows, split_dataset(data, 0).rows)
+
+
+def test_another_seed_gives_another_split():
+    data = dataset({"a": 30, "b": 9})
+    assert sides(split_dataset(data, 0)) != sides(split_dataset(data, 1))
+
+
+def test_each_class_is_split_70_15_15():
+    rows = split_dataset(dataset({"a": 2000, "b": 300, "c": 80}), 0).rows
+    shares = pd.crosstab(rows["label"], rows["side"], normalize="index")[["train", "validation", "test"]]
+    np.testing.assert_allclose(shares, [[0.7, 0.15, 0.15]] * 3, atol=0.02)
+
+
+def test_patients_with_several_diagnoses_stay_whole():
+    data = dataset({"a": 200, "b": 60, "c": 20})
+    data.rows["group"] = np.random.default_rng(0).integers(0, 70, len(data.rows)).astype(str)
+    rows = split_dataset(data, 0).rows
+    assert rows.groupby("group")["side"].nunique().max() == 1
+    assert (rows["side"] == "train").mean() == pytest.approx(0.7, abs=0.07)
+
+
+def test_a_class_with_too_few_lesions_is_named():
+    with pytest.raises(LesionlabError, match=r'"rare".*2 lesions.*--relabel rare=drop'):
+        split_dataset(dataset({"a": 30, "rare": 2}), 0)
+
+
+def test_one_class_is_not_enough():
+    with pytest.raises(LesionlabError, match="two classes"):
+        split_dataset(dataset({"a": 30}), 0)
+
+
+def test_a_huge_group_trains_and_is_named(capsys):
+    data = dataset({"a": 100, "b": 100})
+    data.rows.loc[:120, "group"] = "huge"
+    for seed in range(5):
+        assert set(split_dataset(data, seed).rows.query("group == 'huge'")["side"]) == {"train"}
+    assert "A group of 121 images is too large to hold out, so it trains: a-0-0" in capsys.readouterr().err
+
+
+def test_a_brought_test_side_is_kept_and_the_rest_is_split_85_15(capsys):
+    data = dataset({"a": 300, "b": 100})
+    data.rows.loc[data.rows["image"].str.endswith("0-0"), "side"] = "test"
+    rows = split_dataset(data, 0).rows
+    assert set(rows.query("side == 'test'")["image"]) == set(data.rows.query("side == 'test'")["image"])
+    leaking = rows["group"].str.endswith("0") & (rows["side"] != "test")
+    assert leaking.any()
+    assert (rows["side"] == "left out").equals(leaking)
+    assert f"Left out {leaking.sum()} images" in capsys.readouterr().err
+    counts = rows["side"].value_counts()
+    assert counts["validation"] / (counts["train"] + counts["validation"]) == pytest.approx(0.15, abs=0.01)
+
+
+def test_groups_for_training_only_are_never_held_out():
+    data, seen = dataset({"a": 30, "b": 30}), {f"a-{group}" for group in range(15)}
+    for split in (split_dataset(data, 0, seen), *split_folds(data, 3, 0, seen)):
+        assert set(split.rows["side"][split.rows["group"].isin(seen)]) == {"train"}
+
+
+@given(st.integers(2, 6), st.integers(0, 99))
+def test_each_image_is_tested_in_exactly_one_fold(folds, seed):
+    data = dataset({"a": 40, "b": 8}, seed)
+    splits = split_folds(data, folds, seed)
+    tested = [image for split in splits for image, side in sides(split).items() if side == "test"]
+    assert sorted(tested) == sorted(data.rows["image"])
+    assert all(split.rows.groupby("group")["side"].nunique().max() == 1 for split in splits)
+
+
+def test_folds_do_not_go_with_a_brought_split():
+    data = dataset({"a": 30, "b": 30})
+    data.rows.loc[0, "side"] = "test"
+    with pytest.raises(UsageError, match="brings a split"):
+        split_folds(data, 3, 0)
+
+
+def test_test_data_that_covers_every_lesion_leaves_nothing_to_train_on():
+    data = dataset({"a": 9, "b": 9})
+    data.rows.loc[data.rows["image"].str.endswith("-0"), "side"] = "test"
+    with pytest.raises(LesionlabError, match="No image is left to train on"):
+        split_dataset(data, 0)
