@@ -54,6 +54,7 @@ class Card(BaseModel):
     licence: str | None = None
     versions: dict[str, str]
     fingerprints: list[str] = []  # base64, of the images trained or calibrated on
+    checksum: str | None = None  # set by `write_model_file`
 
     @property
     def seen(self) -> list[bytes]:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnx.helper import make_tensor_value_info, set_model_props
+from onnx.helper import make_tensor_value_info
 
-from lesionlab.files import atomic
-from lesionlab.model.card import CARD_KEY, Card
+from lesionlab.model.card import Card
+from lesionlab.model.file import write_model_file
 from lesionlab.model.runtime import open_session
 
 OPSET = 20
@@ -109,9 +109,7 @@ def write_model(path: Path, body: onnx.ModelProto, tail: onnx.ModelProto, card: 
     known = {output.name: output for output in (*body.graph.output, *tail.graph.output)}
     del graph.output[:]
     graph.output.extend(known[name] for name in _OUTPUTS if pools or name != "maps")
-    set_model_props(model, {CARD_KEY: card.model_dump_json()})
-    with atomic(path) as partial:
-        partial.write_bytes(model.SerializeToString())
+    write_model_file(path, model.SerializeToString(), card)
 
 
 def read_body(path: Path) -> onnx.ModelProto:

@@ -1,6 +1,5 @@
 """A model file, opened for prediction."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.preparation import prepare
 from lesionlab.images.sources import Source
 from lesionlab.model.answers import Answers, decide
-from lesionlab.model.card import CARD_KEY, MODEL_FORMAT, Card
+from lesionlab.model.file import read_model_file
 from lesionlab.model.heatmaps import heatmap
 from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
 from lesionlab.model.prediction import Prediction, predictions
@@ -34,11 +33,11 @@ class Model:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        graph, self.card = read_model_file(path)
         try:
-            self._session = open_session(path)
+            self._session = open_session(graph)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise LesionlabError(f"{path} is not a whole ONNX model file. Check the path, or copy it again.") from error
-        self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __repr__(self) -> str:
@@ -135,15 +134,3 @@ def load_model(model: str | os.PathLike[str] | Model | None = None) -> Model:
     if not path.is_file():
         raise UsageError(f"There is no model at {path}. Name a model file, or the folder of a finished run.")
     return Model(path)
-
-
-def _read_card(path: Path, metadata: dict[str, str]) -> Card:
-    if CARD_KEY not in metadata:
-        raise LesionlabError(f"{path} has no model card, so lesionlab did not make it. Use a run's {MODEL_FILE}.")
-    try:
-        stored = json.loads(metadata[CARD_KEY])
-        if stored["format"] > MODEL_FORMAT:
-            raise LesionlabError(f"{path} is in model format {stored['format']}. Upgrade lesionlab to open it.")
-        return Card.model_validate(stored)
-    except (ValueError, KeyError, TypeError) as error:
-        raise LesionlabError(f"The model card in {path} is damaged. Copy or download the file again.") from error

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+import onnx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lesionlab import LesionlabError, load_model
+from lesionlab.model.file import read_model_file, write_model_file
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1" / "run" / "model.onnx"
+
+
+@pytest.fixture(scope="module")
+def sealed(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sealed") / "model.onnx"
+    write_model_file(path, *read_model_file(STORED))
+    return path
+
+
+def with_card(source, target, change):
+    model = onnx.load(source)
+    card = json.loads(model.metadata_props[0].value)
+    change(card)
+    model.metadata_props[0].value = json.dumps(card)
+    onnx.save(model, target)
+    return target
+
+
+def flipped(source, target, place, bit=0):
+    data = bytearray(source.read_bytes())
+    data[place] ^= 1 << bit
+    target.write_bytes(data)
+    return target
+
+
+def test_a_file_from_before_checksums_opens_and_gets_one_when_written_again(sealed):
+    old, new = load_model(STORED).card, load_model(sealed).card
+    assert old.checksum is None
+    assert new.checksum.startswith("sha256:")
+    assert new.model_copy(update={"checksum": None}) == old
+    assert onnx.load(sealed).graph == onnx.load(STORED).graph
+
+
+def test_a_card_can_be_replaced(sealed, tmp_path):
+    model, card = read_model_file(sealed)
+    stricter = card.model_copy(update={"thresholds": card.thresholds.model_copy(update={"refer": 0.125})})
+    write_model_file(tmp_path / "model.onnx", model, stricter)
+    assert load_model(tmp_path).card.thresholds.refer == 0.125
+    assert len(onnx.load(tmp_path / "model.onnx").metadata_props) == 1
+
+
+@given(share=st.floats(0, 1), bit=st.integers(0, 7))
+def test_one_wrong_bit_anywhere_in_the_graph_is_refused(sealed, share, bit):
+    graph = onnx.load(sealed).graph.SerializeToString()
+    place = sealed.read_bytes().index(graph) + round(share * (len(graph) - 1))
+    with pytest.raises(LesionlabError, match="checksum"):
+        load_model(flipped(sealed, sealed.with_name("damaged.onnx"), place, bit))
+
+
+def test_a_damaged_threshold_is_refused(sealed, tmp_path):
+    with pytest.raises(LesionlabError, match="checksum"):
+        load_model(with_card(sealed, tmp_path / "a.onnx", lambda card: card["thresholds"].update(refer=0.99)))
+
+
+def test_damage_to_the_built_in_model_is_refused(tmp_path):
+    with pytest.raises(LesionlabError, match="checksum"):
+        load_model(flipped(load_model().path, tmp_path / "copy.onnx", 20_000_000))
