@@ -211,7 +211,7 @@ def test_malignant_settles_every_unknown_class(tmp_path):
         (
             "isic_id,diagnosis,copyright_license,attribution\nISIC_9000001,nevus,CC-0,A lab\n",
             None,
-            "CC-0. Credit: A lab",
+            "CC-0. Credit: see the data's attribution column",
         ),
     ],
 )

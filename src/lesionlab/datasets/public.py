@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from lesionlab.console import some
+from lesionlab.tables.vocabularies import OTHER
 
 HAM10000_TERMS = (
     "HAM10000 and ISIC 2018, CC BY-NC 4.0 (non-commercial use only): © ViDIR Group, Department of Dermatology, "
@@ -31,8 +31,9 @@ def provenance(rows: pd.DataFrame, headings: frozenset[str]) -> tuple[str | None
     if kinds := _distinct(rows, "image_kind"):
         kind = kinds[0] if len(kinds) == 1 else None
     if licences := _distinct(rows, "licence"):
-        credit = "; ".join(_distinct(rows, "credit"))
-        terms = f"Images under {some(licences)}." + (f" Credit: {credit}." if credit else "")
+        named = ", ".join("terms in the data's licence column" if name == OTHER else name for name in licences)
+        credits = ["see the data's attribution column" if name == OTHER else name for name in _distinct(rows, "credit")]
+        terms = f"Images under {named}." + (f" Credit: {'; '.join(credits)}." if credits else "")
     return kind, terms
 
 

@@ -21,11 +21,6 @@ _SIDES = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
     **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
-_SEXES = {
-    **dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculino"), "male"),
-    **dict.fromkeys(("f", "female", "woman", "w", "weiblich", "femme", "femenino", "feminino"), "female"),
-}
-_SKIN_TYPES = ("I", "II", "III", "IV", "V", "VI")
 _OLDEST = 120
 
 
@@ -56,22 +51,6 @@ def age(cell: str) -> float:
     number = re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s*(\+|y|yo|y/o|yrs?|years?( old)?)?", cell.lower())
     years = float(number[1].replace(",", ".")) if number else math.nan
     return years if years <= _OLDEST else math.nan
-
-
-def sex(cell: str) -> str:
-    return _SEXES.get(cell.lower(), "")
-
-
-def site(cell: str) -> str:
-    return text(cell).lower()
-
-
-def skin_type(cell: str) -> str:
-    """Fitzpatrick's type as a Roman numeral."""
-    value = re.sub(r"^(FITZPATRICK|FST|SKIN|TYPE|\s)+", "", text(cell).upper())
-    if value in ("1", "2", "3", "4", "5", "6"):
-        return _SKIN_TYPES[int(value) - 1]
-    return value if value in _SKIN_TYPES else ""
 
 
 def image_kind(cell: str) -> str:

@@ -12,7 +12,7 @@ from lesionlab.console import some
 from lesionlab.diagnoses import code_for, malignancy_of
 from lesionlab.errors import LesionlabError
 from lesionlab.images.sources import IMAGE_SUFFIXES
-from lesionlab.tables import cells
+from lesionlab.tables import cells, vocabularies
 from lesionlab.tables.columns import OPTIONS, SYNONYMS, asked_for, fitting, form_of, has_role, key, plain
 from lesionlab.tables.options import ReadOptions
 from lesionlab.tables.tables import Table
@@ -22,13 +22,13 @@ MEANINGS: dict[str, Callable[[str], Any]] = {
     "patient": cells.text,
     "side": cells.side,
     "age": cells.age,
-    "sex": cells.sex,
-    "site": cells.site,
+    "sex": vocabularies.sex,
+    "site": vocabularies.site,
     "source": cells.text,
-    "skin_type": cells.skin_type,
+    "skin_type": vocabularies.skin_type,
     "image_kind": cells.image_kind,
-    "licence": cells.text,
-    "credit": cells.text,
+    "licence": vocabularies.licence,
+    "credit": vocabularies.credit,
 }
 _SAMPLE = 500  # the cells that tell what a column holds
 
@@ -114,13 +114,14 @@ def read_rows(roles: Roles) -> pd.DataFrame:
 
 
 def unread_traits(roles: Roles) -> list[str]:
-    """A remark for each column of ages, sexes or skin types that holds something else too."""
+    """A remark for each column of ages, sexes, sites or skin types that holds something else too."""
     remarks = []
-    for role in (role for role in ("age", "sex", "skin_type") if role in roles.columns):
+    for role in (role for role in ("age", "sex", "site", "skin_type") if role in roles.columns):
         written = roles.table.column(roles.columns[role][0], cells.text).unique()
         meant = pd.Series(list(map(MEANINGS[role], written)), dtype=object)
-        if unread := sorted(filter(None, written[meant.isna() | (meant == "")])):
-            remarks.append(f"{roles.table.name}: {_word(role)} counts as missing where it is {quoted(unread, 5)}.")
+        if unread := sorted(filter(None, written[meant.isna() | meant.isin(["", vocabularies.OTHER])])):
+            taken = "missing" if role == "age" else vocabularies.OTHER
+            remarks.append(f"{roles.table.name}: {_word(role)} counts as {taken} where it is {quoted(unread, 5)}.")
     return remarks
 
 
