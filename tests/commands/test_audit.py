@@ -46,8 +46,11 @@ def test_an_audit_counts_what_can_be_read_and_lists_the_rest(found):
 
 
 def test_copies_with_different_labels_and_groups_that_cross_the_split_are_found(found):
-    assert [sorted(pair) for pair in found.same_lesion] == [["images/copy.png", "images/generated_0000a.jpg"]]
-    assert found.different_labels == found.same_lesion
+    assert [sorted(pair) for pair in found.same_lesion] == [
+        ["images/copy.png", "images/generated_0000a.jpg"],
+        ["images/generated_0001a.jpg", "images/generated_0001b.jpg"],
+    ]
+    assert found.different_labels == found.same_lesion[:1]
     assert found.crossing == [{"train": ["images/generated_0001a.jpg"], "test": ["images/generated_0001b.jpg"]}]
 
 
@@ -62,7 +65,7 @@ def test_the_page_shows_a_pair_side_by_side_and_may_replace_an_earlier_one(data,
     audit(data, out=tmp_path / "audit.html")
     page = Page(tmp_path / "audit.html")
     assert "Private." in page.text and "With different labels: 1 pair" in page.text
-    assert sum(address.startswith("data:image/jpeg") for address in page.addresses) == 2
+    assert sum(address.startswith("data:image/jpeg") for address in page.addresses) == 4
     assert ODD_LABEL in page.figures[0] and "script" not in page.tags
 
 

@@ -113,13 +113,13 @@ def test_blank_images_alone_can_be_searched(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("search", "expected"),
-    [(None, [["c.jpg", "d.jpg"]]), (True, [["a.jpg", "b.jpg"], ["c.jpg", "d.jpg"]]), (False, [])],
+    "options", [{}, {"second_photographs": None}, {"second_photographs": True}, {"second_photographs": False}]
 )
-def test_second_photographs_are_searched_where_ids_are_missing_or_on_request(tmp_path, search, expected):
+def test_second_photographs_are_searched_whatever_the_ids_say_unless_that_is_turned_off(tmp_path, options):
+    expected = [] if False in options.values() else [["a.jpg", "b.jpg"], ["c.jpg", "d.jpg"]]
     files = {"a.jpg": 0, "b.jpg": photograph(0, angle=60), "c.jpg": 1, "d.jpg": photograph(1, angle=60)}
     write(tmp_path, files, "image,label,lesion_id a,mel,L1 b,mel,L2 c,nv,L3 d,nv,")
-    assert together(load_dataset(tmp_path, ReadOptions(second_photographs=search))) == expected
+    assert together(load_dataset(tmp_path, ReadOptions(**options))) == expected
 
 
 def test_groups_reach_across_to_the_test_data_and_names_stay_unique(tmp_path):

@@ -48,7 +48,7 @@ _READING = {
     "malignant": _reading(list[str] | None, "Which of your own classes are malignant.", metavar="CLASS,…"),
     "skip_bad": _reading(bool | None, "Leave out missing, unreadable and contradictory images.", "--skip-bad"),
     "second_photographs": _reading(
-        bool | None, "Search for other photographs of each lesion. The default does so where ids are missing."
+        bool | None, "Search for other photographs of each lesion, whatever the ids say. On by default."
     ),
 }
 

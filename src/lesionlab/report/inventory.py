@@ -185,8 +185,6 @@ class Audit:
             )
         else:
             yield "The search found no pair of images that show one lesion."
-        if (rows[["lesion", "patient"]] != "").any(axis="columns").all():
-            yield "As every image has an id, only copies are searched for, unless you pass --second-photographs."
         if self.crossing:
             yield (
                 f"The data's own split leaks, with {counted(len(self.crossing), 'group')} on several sides. "

@@ -12,7 +12,7 @@ from lesionlab.splits.same_lesion import components, find_same_lesion
 _NAME_LENGTH = 16
 
 
-def grouped(dataset: Dataset, second_photographs: bool | None) -> Dataset:
+def grouped(dataset: Dataset, second_photographs: bool) -> Dataset:
     """A surveyed dataset with its `group` column, its `same_lesion` finds, and the finds whose labels differ."""
     rows = dataset.rows
     finds = find_same_lesion(rows, second_photographs)

@@ -15,23 +15,17 @@ from lesionlab.images.fingerprints import find_copies
 _TOPIC = "pairs-2"
 
 
-def find_same_lesion(rows: pd.DataFrame, second_photographs: bool | None) -> dict[tuple[int, int], str]:
-    """Pairs of positions (i < j) in surveyed rows, each a "copy" or a second "photograph".
-
-    Second photographs are searched for all images, for none or, with None, for those that have no id.
-    """
+def find_same_lesion(rows: pd.DataFrame, second_photographs: bool) -> dict[tuple[int, int], str]:
+    """Pairs of positions (i < j) in surveyed rows, each a "copy" or a second "photograph"."""
     # The searches see each content once, in the order of the digests, so names and row order change nothing.
     digests, first, content = np.unique(rows["digest"].to_numpy(str), return_index=True, return_inverse=True)
     copies = _cached("copies", digests, lambda: find_copies(rows["fingerprint"].iloc[first].tolist()))
     same_bytes = _members(content)
     finds = dict.fromkeys(_expanded(copies, same_bytes), "copy")
     finds |= {pair: "copy" for positions in same_bytes for pair in combinations(positions, 2)}
-
-    without_id = ((rows["lesion"] == "") & (rows["patient"] == "")).to_numpy()
-    wanted = without_id if second_photographs is None else np.full(len(rows), second_photographs)
-    if wanted.any():
+    if second_photographs and len(rows):
         originals = _members(components(len(digests), copies)[content])
-        finds |= dict.fromkeys(_expanded(_photographs(rows, originals, wanted), originals), "photograph")
+        finds |= dict.fromkeys(_expanded(_photographs(rows, originals), originals), "photograph")
     return finds
 
 
@@ -41,19 +35,18 @@ def components(count: int, pairs: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _photographs(rows: pd.DataFrame, originals: Sequence[list[int]], wanted: np.ndarray) -> np.ndarray:
+def _photographs(rows: pd.DataFrame, originals: Sequence[list[int]]) -> np.ndarray:
     """(P, 2) positions in `originals`: the sets of copies, each of which its largest image stands for."""
     merit = list(zip(rows["width"] * rows["height"], rows["digest"], strict=True))
     largest = rows.iloc[[max(copies, key=merit.__getitem__) for copies in originals]]
-    asked = np.array([wanted[copies].any() for copies in originals])
     digests = largest["digest"].tolist()
 
     def search() -> np.ndarray:
         from lesionlab.splits.second_photographs import find_second_photographs  # OpenCV is slow to import
 
-        return find_second_photographs(largest["file"].tolist(), digests, asked)
+        return find_second_photographs(largest["file"].tolist(), digests)
 
-    return _cached("photographs", [*digests, asked.tobytes().hex()], search)
+    return _cached("photographs", digests, search)
 
 
 def _cached(kind: str, contents: Iterable[str], search: Callable[[], np.ndarray]) -> np.ndarray:

@@ -27,8 +27,8 @@ _MOST_PARTNERS = 12
 _BATCH = 250
 
 
-def find_second_photographs(sources: Sequence[Source], digests: Sequence[str], wanted: np.ndarray) -> np.ndarray:
-    """(P, 2) positions of images that show the same skin, of which at least one is `wanted` (a boolean mask).
+def find_second_photographs(sources: Sequence[Source], digests: Sequence[str]) -> np.ndarray:
+    """(P, 2) positions of images that show the same skin.
 
     Leave copies out of `sources`: they would take all of each other's votes.
     """
@@ -45,7 +45,7 @@ def find_second_photographs(sources: Sequence[Source], digests: Sequence[str], w
     # The work is spread over threads already.
     with threadpool_limits(1, "blas"):
         owners, voted = _votes(packed, len(sources))
-        candidates = _candidates(owners, voted, wanted).tolist()
+        candidates = _candidates(owners, voted, len(sources)).tolist()
         found = []
         with progress("Aligning similar images", len(candidates)) as advance:
             for batch in batched(candidates, _BATCH, strict=False):
@@ -108,13 +108,13 @@ def _shortener(sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return shorten
 
 
-def _candidates(owners: np.ndarray, voted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def _candidates(owners: np.ndarray, voted: np.ndarray, count: int) -> np.ndarray:
     """(P, 2) pairs: each image with the few that it shares most votes with, so that the work grows with the images."""
-    cast = (voted >= 0) & (wanted[owners] | wanted[voted])
+    cast = voted >= 0
     low, high = np.minimum(owners, voted)[cast], np.maximum(owners, voted)[cast]
-    keys, votes = np.unique(low.astype(np.int64) * len(wanted) + high, return_counts=True)
+    keys, votes = np.unique(low.astype(np.int64) * count + high, return_counts=True)
     keys, votes = keys[votes >= _LEAST_VOTES], votes[votes >= _LEAST_VOTES]
-    pairs = np.column_stack(np.divmod(keys, len(wanted)))
+    pairs = np.column_stack(np.divmod(keys, count))
     order = np.lexsort((-votes.repeat(2), pairs.ravel()))
     images = pairs.ravel()[order]
     rank = np.arange(len(images)) - np.searchsorted(images, images)

@@ -19,8 +19,10 @@ class ReadOptions:
     relabel: Mapping[str, str | None] = field(default_factory=dict)  # None drops the class
     malignant: Sequence[str] | None = None  # once given, the other unknown classes are benign
     skip_bad: bool = False
-    second_photographs: bool | None = None  # None: search where ids are missing
+    second_photographs: bool = True
 
     def __post_init__(self) -> None:
         if isinstance(self.malignant, str):  # or it would be read letter by letter
             object.__setattr__(self, "malignant", self.malignant.split(","))
+        if self.second_photographs is None:  # "not given" must not turn the search off
+            object.__setattr__(self, "second_photographs", True)
