@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from simulated import CLASSES, MALIGNANCY, outcomes_of, simulate
 
@@ -88,6 +89,40 @@ def test_benign_or_malignant_truth_is_decided_by_referral_auc(saved, models):
     coarse = [replace(each, malignancy={"malignant": True, "benign": False}) for each in models]
     result = compare(saved("a", coarse[0], label=labels), saved("b", coarse[1], label=labels))
     assert result.verdict.startswith("b is better than a in referral AUC")
+
+
+def always_melanoma_and_a_fair_model(saved, counts):
+    labels = np.repeat(list(counts), list(counts.values()))
+    malignancy = {**MALIGNANCY, "benign": False, "malignant": True}
+    looks = pd.Series(labels).replace({"benign": "nv", "malignant": "mel", "other": "nv"})
+    fair = np.eye(7)[pd.Index(CLASSES).get_indexer(looks.where(looks.index % 4 > 0, "df"))]
+    models = {"always": np.eye(7)[[CLASSES.index("mel")] * len(labels)], "fair": fair}
+    return compare(*(saved(name, outcomes_of(labels, each, malignancy=malignancy)) for name, each in models.items()))
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"mel": 60, "benign": 60},
+        {"mel": 60, "bcc": 60, "benign": 60},
+        {"mel": 60, "bcc": 60, "nv": 2, "benign": 60},
+        {"nv": 60, "bkl": 60, "malignant": 60},
+        {"mel": 4, "nv": 4, "malignant": 60, "benign": 60},
+    ],
+)
+def test_class_scores_of_a_part_of_the_labels_do_not_decide(saved, counts):
+    result = always_melanoma_and_a_fair_model(saved, counts)
+    assert result.verdict.startswith("fair is better than always in referral AUC")
+    assert result.differences[0].measure == result.headline == "referral_auc"
+
+
+@pytest.mark.parametrize("counts", [{"mel": 60}, {"mel": 60, "malignant": 9}, {"mel": 9, "bcc": 9, "other": 60}])
+def test_there_is_no_verdict_where_one_answer_for_all_could_win(saved, counts):
+    assert always_melanoma_and_a_fair_model(saved, counts).verdict.startswith("These images cannot show")
+
+
+def test_a_few_coarse_labels_leave_the_verdict_to_balanced_accuracy(saved):
+    assert always_melanoma_and_a_fair_model(saved, {"mel": 60, "nv": 60, "benign": 9}).headline == "balanced_accuracy"
 
 
 def test_runs_with_no_score_in_common_are_refused(saved, models):

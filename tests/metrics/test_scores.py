@@ -3,14 +3,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from findings import card_of
 from hypothesis import given
 from hypothesis import strategies as st
-from simulated import CLASSES, MALIGNANCY, outcomes_of, simulate
+from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, simulate, softmax
 from sklearn import metrics
 
 from lesionlab.errors import LesionlabError
 from lesionlab.metrics.curves import referral_roc, reliability, roc_curves
 from lesionlab.metrics.scores import Scores, score
+from lesionlab.model.answers import decide
+from lesionlab.recipes.schema import Recipe
+from lesionlab.training.sampling import expected_draws, loss_terms
 
 TWO = {"classes": ["mel", "nv"]}
 
@@ -41,7 +45,9 @@ def test_scores_equal_scikit_learns(outcomes):
     assert scores.balanced_accuracy.value == pytest.approx(metrics.balanced_accuracy_score(truth, called))
     assert scores.macro_f1.value == pytest.approx(metrics.f1_score(truth, called, labels=present, average="macro"))
     assert scores.confusion == metrics.confusion_matrix(truth, called, labels=CLASSES).tolist()
-    by_class = metrics.precision_recall_fscore_support(truth, called, labels=present, zero_division=np.nan)
+    by_class = metrics.precision_recall_fscore_support(
+        truth, called, labels=present, average=None, zero_division=np.nan
+    )
     for code, precision, recall, f1, images in zip(present, *by_class, strict=True):
         found, probability = scores.per_class[code], probabilities[:, CLASSES.index(code)]
         assert found.images == images
@@ -138,6 +144,33 @@ def test_accuracy_is_given_for_equal_classes_and_for_the_training_mix():
     assert (scores.accuracy.value, scores.accuracy_at_mix.value) == (0.5, 1)
     assert (scores.candidates.value, scores.coverage.value) == (1.75, 1)
     assert "equally likely" in str(scores)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"loss": "weighted"}, *({"loss": "plain"} | more for more in ({}, {"oversample": 0.6}, {"per_class": 50}))],
+)
+def test_an_uncalibrated_model_gets_the_class_mix_once(settings):
+    truth, _, (ideal,) = draw(np.random.default_rng(0), [10, 20, 40, 5, 30, 300, 5], (1.5,))
+    mix, recipe = np.bincount(truth) / len(truth), Recipe(**settings)
+    expected = expected_draws(truth, np.arange(len(truth)), recipe)
+    offsets, weights = loss_terms(truth, expected, recipe)
+    learnt = softmax(ideal + np.log(np.bincount(truth, expected) * weights) - offsets)  # the loss's optimum
+    class_mix = dict(zip(CLASSES, mix, strict=True))
+    card = card_of(recipe=settings | {"calibrate": False}, class_mix=class_mix)
+    calibrated = replace(outcomes_of(np.array(CLASSES)[truth], softmax(ideal)), class_mix=class_mix)
+    scores = score(replace(calibrated, answers=decide(card, learnt, np.zeros(len(truth)))))
+    best = softmax(ideal + np.log(mix))
+    assert scores.accuracy_at_mix.value == pytest.approx((best.argmax(axis=1) == truth).mean())
+    assert scores.calibration_error.value == pytest.approx(score(calibrated).calibration_error.value)
+    assert ("equally likely" in str(scores)) == np.allclose(learnt, softmax(ideal))
+    np.testing.assert_allclose(decide(card, learnt, np.zeros(len(truth)), mix).probabilities, best)
+
+
+def test_the_referral_scores_come_first_where_the_class_scores_are_of_one_class():
+    scores = score(outcomes_of(["mel", "benign"], [[1, 0]] * 2, malignancy={**MALIGNANCY, "benign": False}, **TWO))
+    assert scores.headline == "referral_auc"
+    assert str(scores).splitlines()[1].startswith("Referral")
 
 
 def test_calibration_error_is_taken_at_the_datas_own_mix():

@@ -41,7 +41,7 @@ def test_the_scores_and_the_confusion_matrix_are_scikit_learns(run, page):
 
 
 def test_a_run_shows_both_accuracies_its_subgroups_its_split_and_every_figure(page):
-    assert page.row("Accuracy, classes equally likely") and page.row("Accuracy at the training mix")
+    assert page.row("Accuracy") and page.row("Accuracy at the training mix")
     assert page.row("female") and page.row("under 30")
     assert page.row("All") == ["56 (28)", "14 (7)", "14 (7)"]
     assert page.row("All layers") == ["8,967"]
@@ -94,6 +94,14 @@ def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run
     assert f"Claimed accuracy96.0% on HAM10000, by {claimant}" in page.text
     assert "86% of its images have a copy" in page.text
     assert not any(word in page.text for word in ("Referral", "Candidates", "Calibration error", "No group was"))
+
+
+@pytest.mark.parametrize("labels", [["mel", "benign"], ["mel", "bcc", "benign"], ["nv", "bkl", "malignant"]])
+def test_class_scores_of_a_part_of_the_labels_do_not_head_the_page(labels, tmp_path):
+    page = page_of(findings_of(labels=labels), tmp_path)
+    top = page.text[: page.text.index("Scores Score")]
+    assert "Referral AUC" in top and "too few of the labels" in top
+    assert "Balanced accuracy" not in top and "guessing" not in top and "balanced accuracy was" not in page.text
 
 
 def test_folds_are_shown_with_their_spread(tmp_path):

@@ -8,7 +8,11 @@ def test_the_opening_counts_the_malignant_images_that_were_missed():
     missed = (findings.outcomes.rows["label"].isin(["akiec", "bcc", "mel"]) & ~findings.outcomes.answers.refer).sum()
     text = " ".join(opening(findings))
     assert missed and f"missed {missed} of 300" in text
-    assert "700 images of 350 lesions or patients" in text and "guessing would give 14%" in text
+    assert "700 images of 350 lesions or patients" in text and "would give 14%" in text
+
+
+def test_the_chance_level_is_that_of_the_classes_present():
+    assert "guessing among them would give 50%" in opening(findings_of(labels=["mel", "nv"]))[0]
 
 
 def test_scarce_data_is_named_and_folds_are_suggested():

@@ -14,8 +14,8 @@ from lesionlab.metrics import measures, tables
 from lesionlab.metrics.intervals import TAIL, Score
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.paired import differences, holm
+from lesionlab.metrics.scores import TOO_NARROW
 
-# The first that the data can give decides the verdict.
 _MEASURES = {
     "balanced_accuracy": ("balanced accuracy", measures.balanced_accuracy),
     "accuracy": ("accuracy", measures.accuracy),
@@ -25,6 +25,10 @@ _MEASURES = {
     "referral_sensitivity": ("referral sensitivity", measures.referral_sensitivity),
     "referral_specificity": ("referral specificity", measures.referral_specificity),
 }
+_NO_VERDICT = (
+    "These images cannot show which run is better. That takes two classes that every model has and that hold most of "
+    "the images, or both malignant and benign images."
+)
 
 
 class Difference(BaseModel):
@@ -54,7 +58,7 @@ class Difference(BaseModel):
 
 
 class Comparison(BaseModel):
-    """What `compare` returns. `differences` start with the score that decides the verdict."""
+    """What `compare` returns. `differences` start with `headline`, the score that decides the verdict."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -63,6 +67,7 @@ class Comparison(BaseModel):
     images: int
     groups: int
     lacking: list[str]  # labels that some model lacks, whose images count only toward referral
+    headline: str | None  # None where no score can
     differences: list[Difference]
 
     @property
@@ -92,7 +97,7 @@ class Comparison(BaseModel):
         return tables.as_html(self._tables(), [*self._sentences(), self._method()])
 
     def _sentences(self) -> list[str]:
-        return [row.sentence for row in self.differences if row.measure == self.differences[0].measure]
+        return [row.sentence for row in self.differences if row.measure == self.headline] or [_NO_VERDICT]
 
     def _tables(self) -> list[tables.Table]:
         by_pair: dict[tuple[str, str], list[list[str]]] = {}
@@ -110,6 +115,8 @@ class Comparison(BaseModel):
             method += " The p-values, but not the intervals, have Holm's correction for the number of pairs."
         if self.lacking:
             method += f" Labels that a model lacks count only toward referral: {some(self.lacking, 12)}."
+        if self.headline != "balanced_accuracy" and any(row.measure == "accuracy" for row in self.differences):
+            method += f" {TOO_NARROW}"
         return f"{method} It allows for the choice of test images, not for training again with another seed."
 
 
@@ -118,8 +125,10 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
     sample = next(iter(runs.values()))
     shared = set.intersection(*(set(run.answers.classes) for run in runs.values()))
     common = [_among(run, shared, runs) for run in runs.values()]
+    headlines = {measures.headline(run) for run in common}
+    headline = headlines.pop() if len(headlines) == 1 else None
     found = {}
-    for key, (_, measure) in _MEASURES.items():
+    for key, (_, measure) in sorted(_MEASURES.items(), key=lambda item: item[0] != headline):
         estimates = {name: estimate for name, run in zip(runs, common, strict=True) if (estimate := measure(run))}
         if len(estimates) == len(runs):
             found[key] = estimates
@@ -148,7 +157,9 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
         ]
     lacking = sorted(set(sample.rows["label"]) - shared)
     groups = len(set(sample.groups))
-    return Comparison(runs=list(runs), images=len(sample), groups=groups, lacking=lacking, differences=rows)
+    return Comparison(
+        runs=list(runs), images=len(sample), groups=groups, lacking=lacking, headline=headline, differences=rows
+    )
 
 
 def _among(run: Outcomes, shared: set[str], runs: Mapping[str, Outcomes]) -> Outcomes:

@@ -69,7 +69,7 @@ def accuracy_at_mix(outcomes: Outcomes) -> Estimate | None:
     if not outcomes.class_mix:
         return None
     mix = [outcomes.class_mix[code] for code in outcomes.answers.classes]
-    diagnosis = reweight(outcomes.answers.probabilities, mix).argmax(axis=1)
+    diagnosis = reweight(outcomes.answers.probabilities, mix, outcomes.answers.mix).argmax(axis=1)
     return share(diagnosis == outcomes.truth, outcomes.truth >= 0, outcomes.groups)
 
 
@@ -92,6 +92,19 @@ def referral_auc(outcomes: Outcomes) -> Estimate | None:
     if outcomes.answers.malignant is None:
         return None
     return estimates.auc(outcomes.answers.malignant, outcomes.is_malignant, outcomes.is_benign, outcomes.groups)
+
+
+def headline(outcomes: Outcomes) -> str | None:
+    """The key of the score that sums up a result, and decides a comparison. None if no score can.
+
+    A model can do well on some classes by never naming the others. So balanced accuracy needs two classes, which hold
+    at least half of all the images, half of the malignant ones and half of the benign ones.
+    """
+    classified = outcomes.truth >= 0
+    kinds = (np.ones_like(classified), outcomes.is_malignant, outcomes.is_benign)
+    if len(set(outcomes.truth[classified])) > 1 and all(2 * classified[kind].sum() >= kind.sum() for kind in kinds):
+        return "balanced_accuracy"
+    return "referral_auc" if referral_auc(outcomes) else None
 
 
 def _over_classes(measure: Callable[[Outcomes, int], Estimate | None], outcomes: Outcomes) -> Estimate | None:

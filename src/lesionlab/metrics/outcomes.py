@@ -87,6 +87,8 @@ def pool(folds: Sequence[Outcomes]) -> Outcomes:
         for name in _ARRAYS
         if getattr(first, name) is not None
     }
+    if first.mix is not None:
+        arrays["mix"] = np.mean([np.asarray(fold.answers.mix) for fold in folds], axis=0)
     return Outcomes(
         rows=pd.concat([fold.rows for fold in folds], ignore_index=True),
         answers=replace(first, **arrays),

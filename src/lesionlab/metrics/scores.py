@@ -1,9 +1,10 @@
 """Every score of a model on labelled images: what `evaluate` returns, and what metrics.json holds."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from lesionlab.console import some
 from lesionlab.errors import LesionlabError
@@ -16,6 +17,10 @@ from lesionlab.metrics.subgroups import subgroup_masks
 from lesionlab.metrics.tables import Table, as_html, as_text
 
 SCORES_FORMAT = 1
+TOO_NARROW = (
+    "The class scores rest on too few of the labels to judge by: a model could excel by never naming the others."
+)
+_UNCALIBRATED = "are not calibrated, and favour the classes that were common in training"
 
 
 class _Counted(BaseModel):
@@ -77,6 +82,13 @@ class Scores(_Counted):
     confusion: list[list[int]]  # a row for each true class and a column for each diagnosis, in the order of `classes`
     lacking: dict[str, int]  # the images of each label that the model lacks
     subgroups: dict[str, dict[str, Subgroup]]  # by trait, then by its value
+    headline: str | None = "balanced_accuracy"  # the key of the score that sums these up, if any can
+    equally_likely: bool = True  # whether the probabilities take the classes to be so
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A file from before a key was added does not gain it."""
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
     @property
     def classified(self) -> int:
@@ -98,7 +110,10 @@ class Scores(_Counted):
         if self.accuracy:
             if absent := [code for code, scores in self.per_class.items() if not scores.images]:
                 notes.append(f"No image is of {some(absent, 12)}, so the means over classes are of the others.")
-            notes.append("Probabilities treat all classes as equally likely beforehand, unless a row names a mix.")
+            if self.headline != "balanced_accuracy":
+                notes.append(TOO_NARROW)
+            prior = "treat all classes as equally likely beforehand" if self.equally_likely else _UNCALIBRATED
+            notes.append(f"Probabilities {prior}, unless a row names a mix.")
         return notes
 
     def __str__(self) -> str:
@@ -110,7 +125,7 @@ class Scores(_Counted):
     def _tables(self) -> list[Table]:
         overall = {
             "Balanced accuracy": self.balanced_accuracy,
-            "Accuracy, classes equally likely": self.accuracy,
+            "Accuracy": self.accuracy,
             "Accuracy, at the training mix": self.accuracy_at_mix,
             "Macro F1": self.macro_f1,
             "AUC": self.auc,
@@ -122,6 +137,8 @@ class Scores(_Counted):
             "Candidates an image": self.candidates,
             "Unfamiliar images": self.unfamiliar,
         }
+        if self.headline != "balanced_accuracy":
+            overall = {name: each for name, each in overall.items() if name.startswith("Referral")} | overall
         summary = [["Score", "Value (95% interval)"], *([name, str(each)] for name, each in overall.items() if each)]
         by_class = [["Class", "Images", "Sensitivity", "Specificity", "Precision", "AUC"]]
         for code, row in self.per_class.items():
@@ -140,7 +157,10 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
     masks = subgroup_masks(outcomes.rows) if subgroups else {}
     return Scores(
         **{**dict(_main_scores(outcomes)), "classes": classes},
+        format=SCORES_FORMAT,
         excluded=excluded,
+        headline=measures.headline(outcomes),
+        equally_likely=outcomes.answers.mix is None,
         accuracy_at_mix=interval(measures.accuracy_at_mix(outcomes)),
         macro_f1=interval(measures.macro_f1(outcomes)),
         calibration_error=calibration_error(outcomes),

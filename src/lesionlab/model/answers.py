@@ -7,22 +7,25 @@ import numpy as np
 
 from lesionlab.model.card import Card
 
+type Mix = Sequence[float] | np.ndarray
+
 
 @dataclass(frozen=True)
 class Answers:
     """The answers for N images and K classes, unfamiliar images included."""
 
     classes: Sequence[str]
-    probabilities: np.ndarray  # (N, K), for equally likely classes
+    probabilities: np.ndarray  # (N, K), for classes in the shares `mix`
     candidates: np.ndarray  # (N, K) bool
     unfamiliar: np.ndarray  # (N,) bool
     malignant: np.ndarray | None  # (N,); None if a class has unknown malignancy
     refer: np.ndarray | None  # (N,) bool
+    mix: Mix | None = None  # (K,); None for equally likely classes
 
 
-def reweight(probabilities: np.ndarray, mix: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Probabilities for equally likely classes, turned into those for classes in the shares `mix`."""
-    weighted = probabilities * np.asarray(mix)
+def reweight(probabilities: np.ndarray, mix: Mix, carried: Mix | None) -> np.ndarray:
+    """Probabilities for classes in the shares `carried` (None: equally likely), turned into those for `mix`."""
+    weighted = probabilities * np.divide(mix, 1 if carried is None else np.maximum(carried, 1e-12))
     return weighted / np.maximum(weighted.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
@@ -37,7 +40,7 @@ def malignant_share(
 def decide(card: Card, probabilities: np.ndarray, strangeness: np.ndarray, mix: np.ndarray | None = None) -> Answers:
     """Answers from the graph's outputs. `mix` re-weights the probabilities; it never moves the referral."""
     probabilities = probabilities.astype(float)
-    shown = probabilities if mix is None else reweight(probabilities, mix)
+    shown = probabilities if mix is None else reweight(probabilities, mix, card.carried_mix)
     candidates = probabilities >= np.array([card.thresholds.candidates[code] for code in card.classes])
     for ranking in (probabilities, shown):
         candidates[np.arange(len(ranking)), ranking.argmax(axis=1)] = True
@@ -50,4 +53,5 @@ def decide(card: Card, probabilities: np.ndarray, strangeness: np.ndarray, mix: 
         unfamiliar=~(strangeness <= 1),  # NaN is unfamiliar too
         malignant=malignant_share(shown, card.classes, card.malignancy),
         refer=None if malignant is None or cut_off is None else malignant >= cut_off,
+        mix=card.carried_mix if mix is None else mix,
     )

@@ -61,6 +61,18 @@ class Card(BaseModel):
         return [base64.b64decode(fingerprint) for fingerprint in self.fingerprints]
 
     @property
+    def carried_mix(self) -> list[float] | None:
+        """The class shares that the graph's probabilities already assume; None for equally likely classes.
+
+        Calibration, an adjusted or weighted loss, and `per_class` each make them equal. A plain loss learns the mix
+        that training drew.
+        """
+        if self.calibrated or self.recipe["loss"] != "plain" or self.recipe["per_class"]:
+            return None
+        drawn = [self.class_mix[code] ** (1 - self.recipe["oversample"]) for code in self.classes]
+        return [share / sum(drawn) for share in drawn]
+
+    @property
     def notice(self) -> str:
         """What goes with every result."""
         kind = _IMAGE_KINDS.get(self.image_kind or "", "images like those it was trained on")

@@ -146,6 +146,8 @@ def _answering(findings: Findings, recipe: Recipe) -> Iterator[str]:
 def _scoring(findings: Findings) -> Iterator[str]:
     scores, versions = findings.scores, findings.card.versions
     results = {"balanced accuracy": scores.balanced_accuracy, "macro one-against-the-rest AUC": scores.auc}
+    if scores.headline != "balanced_accuracy":
+        results = {"the AUC of malignant against benign": scores.referral.auc}
     if findings.has_thresholds:
         results["referral sensitivity"] = scores.referral.sensitivity
         results["referral specificity"] = scores.referral.specificity

@@ -26,7 +26,6 @@ _OF_THE_NETWORK = {
     "referral_auc": ("Malignant against benign, AUC", "From the summed probability of the malignant classes."),
 }
 _OF_THE_FIT = {
-    "accuracy": ("Accuracy, classes equally likely", "The share of images whose first answer is right."),
     "accuracy_at_mix": ("Accuracy at the training mix", "Once common classes are favoured: what most papers quote."),
     "referral_sensitivity": ("Referral sensitivity", "The share of malignant images that are referred."),
     "referral_specificity": ("Referral specificity", "The share of benign images that are not."),
@@ -43,6 +42,8 @@ def write_report(path: Path, findings: Findings) -> None:
     first = next(iter(columns.values()))
     offered = _OF_THE_NETWORK | (_OF_THE_FIT if findings.has_thresholds else {})
     measures = {key: offered[key] for key in first if key in offered and first[key]}
+    if findings.scores.headline != "balanced_accuracy":
+        measures = {key: each for key, each in measures.items() if key.startswith("referral")} | measures
     html = render(
         "report",
         title=findings.title,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lesionlab.metrics.intervals import Score
+from lesionlab.metrics.scores import TOO_NARROW
 from lesionlab.report.findings import Findings, Paper
 from lesionlab.report.wording import counted, listed, percent
 
@@ -37,7 +38,7 @@ def cautions(findings: Findings) -> Iterator[str]:
         which = "every class" if everything else listed(map(findings.name, thresholds.scarce)).lower()
         scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
     folds_would_help = findings.split is not None  # `evaluate` tests on every image already
-    headline = scores.balanced_accuracy or scores.referral.sensitivity
+    headline = scores.balanced_accuracy if scores.headline == "balanced_accuracy" else scores.referral.sensitivity
     if headline and headline.high - headline.low > _WIDE:
         scarcity.append("With so few test lesions, the intervals are wide.")
     if scarcity:
@@ -73,10 +74,13 @@ def _diagnoses(findings: Findings) -> Iterator[str]:
         return
     if scores.lacking:
         yield f"It has a class for only {scores.classified:,} of them, and its diagnoses are scored on those."
-    present = f"the {len(found)} diagnoses equally" if len(found) > 1 else "the only diagnosis present"
+    if scores.headline != "balanced_accuracy":
+        yield TOO_NARROW
+        return
     yield (
-        f"Counting {present}, its first answer was right for {_with_interval(scores.balanced_accuracy)} of the images; "
-        f"guessing would give {percent(1 / len(scores.classes), 0)}."
+        f"Counting the {len(found)} diagnoses equally, its first answer was right for "
+        f"{_with_interval(scores.balanced_accuracy)} of the images; "
+        f"guessing among them would give {percent(1 / len(found), 0)}."
     )
     worst, best = min(found, key=found.__getitem__), max(found, key=found.__getitem__)
     if found[worst] < found[best]:
@@ -100,7 +104,7 @@ def _decisions(findings: Findings) -> Iterator[str]:
         yield f"That leaves out {counted(unknown, 'image')} of classes not known to be malignant or benign."
     if referral.specificity:
         yield f"Of the benign images, it referred {percent(1 - referral.specificity.value, 0)}."
-    if scores.coverage and scores.candidates:
+    if scores.coverage and scores.candidates and scores.headline == "balanced_accuracy":
         yield (
             f"Its short list of candidates, {scores.candidates.value:.1f} on average, "
             f"held the right diagnosis for {percent(scores.coverage.value, 0)} of the images."

@@ -1,6 +1,6 @@
 """A run's results: writing them, and reading them back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 
@@ -106,4 +106,5 @@ def reopen(run: Run, split: Dataset) -> Findings:
     """A finished run's card, answers and scores."""
     card, stored = run.model.card, read_outcomes(run.folder / "predictions.csv")
     rows = split.rows[split.rows["side"] == "test"].reset_index(drop=True)
-    return Findings(run.folder.name, card, run.scores, Outcomes(rows, stored.answers, split.malignancy, card.class_mix))
+    answers = replace(stored.answers, mix=card.carried_mix)
+    return Findings(run.folder.name, card, run.scores, Outcomes(rows, answers, split.malignancy, card.class_mix))
