@@ -93,7 +93,7 @@ def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run
     assert page.row("Accuracy")[1].startswith(f"{paper.protocol.accuracy.value:.3f}")
     assert f"Claimed accuracy96.0% on HAM10000, by {claimant}" in page.text
     assert "86% of its images have a copy" in page.text
-    assert not any(word in page.text for word in ("Referral", "Candidates", "Calibration error", "No group was"))
+    assert not any(word in page.text for word in ("referred", "Candidates", "Calibration error", "No group was"))
 
 
 @pytest.mark.parametrize("labels", [["mel", "benign"], ["mel", "bcc", "benign"], ["nv", "bkl", "malignant"]])

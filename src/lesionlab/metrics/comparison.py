@@ -19,11 +19,13 @@ from lesionlab.metrics.scores import TOO_NARROW
 _MEASURES = {
     "balanced_accuracy": ("balanced accuracy", measures.balanced_accuracy),
     "accuracy": ("accuracy", measures.accuracy),
-    "macro_f1": ("macro F1", measures.macro_f1),
     "auc": ("AUC", measures.auc),
-    "referral_auc": ("referral AUC", measures.referral_auc),
     "referral_sensitivity": ("referral sensitivity", measures.referral_sensitivity),
     "referral_specificity": ("referral specificity", measures.referral_specificity),
+    "referral_auc": ("referral AUC", measures.referral_auc),
+    "macro_f1": ("macro F1", measures.macro_f1),
+    "coverage": ("candidates hold the truth", measures.coverage),
+    "unfamiliar": ("unfamiliar images", measures.unfamiliar),
 }
 _NO_VERDICT = (
     "These images cannot show which run is better. That takes two classes that every model has and that hold most of "

@@ -78,6 +78,10 @@ def coverage(outcomes: Outcomes) -> Estimate | None:
     return share(covered, outcomes.truth >= 0, outcomes.groups)
 
 
+def unfamiliar(outcomes: Outcomes) -> Estimate | None:
+    return share(outcomes.answers.unfamiliar, np.ones(len(outcomes)), outcomes.groups)
+
+
 def referral_sensitivity(outcomes: Outcomes) -> Estimate | None:
     referred = outcomes.referred
     return None if referred is None else share(referred, outcomes.is_malignant, outcomes.groups)

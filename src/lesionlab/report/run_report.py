@@ -23,17 +23,21 @@ _OF_THE_NETWORK = {
     "accuracy": ("Accuracy", "The share of images whose first answer is right."),
     "macro_f1": ("Macro F1", "The mean of the classes' F1 scores."),
     "auc": ("AUC", "The mean area under the classes' ROC curves; 0.5 is chance."),
-    "referral_auc": ("Malignant against benign, AUC", "From the summed probability of the malignant classes."),
+    "referral_auc": ("Referral AUC", "From the summed probability of the malignant classes."),
 }
 _OF_THE_FIT = {
     "accuracy_at_mix": ("Accuracy at the training mix", "Once common classes are favoured: what most papers quote."),
     "referral_sensitivity": ("Referral sensitivity", "The share of malignant images that are referred."),
     "referral_specificity": ("Referral specificity", "The share of benign images that are not."),
-    "coverage": ("Candidates' coverage", "The share of short lists that hold the truth."),
+    "coverage": ("Candidates hold the truth", "The share of short lists that hold the truth."),
     "candidates": ("Candidates an image", "The mean length of the short list."),
-    "calibration_error": ("Calibration error", "The mean gap between confidence and accuracy."),
+    "calibration_error": ("Calibration error at this data's mix", "The mean gap between confidence and accuracy."),
     "unfamiliar": ("Unfamiliar images", "The share that would get no diagnosis. They are scored all the same."),
 }
+_ORDER = (
+    *("balanced_accuracy", "accuracy", "auc", "referral_sensitivity", "referral_specificity", "referral_auc"),
+    *("accuracy_at_mix", "macro_f1", "calibration_error", "coverage", "candidates", "unfamiliar"),
+)
 
 
 def write_report(path: Path, findings: Findings) -> None:
@@ -41,7 +45,7 @@ def write_report(path: Path, findings: Findings) -> None:
     columns = {title: _flat(scores) for title, scores in _score_columns(findings).items()}
     first = next(iter(columns.values()))
     offered = _OF_THE_NETWORK | (_OF_THE_FIT if findings.has_thresholds else {})
-    measures = {key: offered[key] for key in first if key in offered and first[key]}
+    measures = {key: offered[key] for key in _ORDER if key in offered and first[key]}
     if findings.scores.headline != "balanced_accuracy":
         measures = {key: each for key, each in measures.items() if key.startswith("referral")} | measures
     html = render(
