@@ -134,7 +134,7 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
         estimates = {name: estimate for name, run in zip(runs, common, strict=True) if (estimate := measure(run))}
         if len(estimates) == len(runs):
             found[key] = estimates
-    if not found:
+    if found.keys() <= {"unfamiliar"}:
         raise LesionlabError(
             f"{some(list(runs))} have no score in common: no label is a class of every model, and referral needs each "
             "class's malignancy. Score them again with --relabel or --malignant."
