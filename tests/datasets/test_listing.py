@@ -40,7 +40,7 @@ def test_class_folders_give_labels_and_sides_even_with_one_file_name(tmp_path):
         (images[1], "mel", "train"),
         (images[2], "wart", "train"),
     ]
-    assert dataset.malignancy == {"mel": True, "wart": None}
+    assert dataset.malignancy == {"mel": True, "wart": False}
     assert [(problem.kind, problem.where, problem.bad) for problem in dataset.problems] == [
         ("unlabelled", images[3], False)
     ]

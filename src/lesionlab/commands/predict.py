@@ -70,7 +70,7 @@ def stream(
     paths = [image for image in images if isinstance(image, str | Path)]
     if format not in ("csv", "isic"):
         raise UsageError(f'--format is csv or isic, not "{format}".')
-    if format == "isic" and {match_class(code, ISIC_CLASSES) for code in model.card.classes} != set(ISIC_CLASSES):
+    if format == "isic" and set(map(_isic_class, model.card.classes)) != set(ISIC_CLASSES):
         raise UsageError(f"--format isic needs a model of the classes {', '.join(ISIC_CLASSES)}.")
     if out is not None:
         _refuse_to_replace(Path(out), model.card, format)
@@ -129,6 +129,12 @@ def _refuse_to_replace(out: Path, card: Card, format: str) -> None:
     raise UsageError(f"{out} exists, and would be lost. Pass another --out, or delete it first.")
 
 
+def _isic_class(code: str) -> str:
+    """The challenge has no column for squamous cell carcinoma, and its nearest is AKIEC."""
+    match = match_class(code, (*ISIC_CLASSES, "scc")) or code
+    return "akiec" if match == "scc" else match
+
+
 def _isic_rows(answers: Iterable[Prediction], card: Card) -> Iterator[Sequence[object]]:
     seen: dict[str, str] = {}
     for answer in answers:
@@ -138,7 +144,7 @@ def _isic_rows(answers: Iterable[Prediction], card: Card) -> Iterator[Sequence[o
         seen[name] = answer.image
         shares = dict.fromkeys(ISIC_CLASSES, 0.0 if answer.probabilities else 1 / len(ISIC_CLASSES))
         for code, probability in answer.probabilities.items():
-            shares[match_class(code, ISIC_CLASSES) or code] += probability
+            shares[_isic_class(code)] += probability
         if not answer.probabilities:
             remark(f"{answer.image} is unreadable, so its row has equal probabilities. {answer.message}")
         yield [name, *(f"{share:.6f}" for share in shares.values())]

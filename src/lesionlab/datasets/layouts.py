@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from lesionlab.diagnoses import malignancy_of
+from lesionlab.diagnoses import is_class_heading, malignancy_of
 from lesionlab.images.sources import Source
 from lesionlab.tables import cells
 
@@ -54,7 +54,7 @@ def _is_diagnosis(folder: str) -> bool:
 def _without_container(folder: str) -> str:
     """The folder "melanoma_images" is the class melanoma."""
     container = _CONTAINER.fullmatch(folder.lower())
-    return container[1] if container and container[1] and _is_diagnosis(container[1]) else folder
+    return container[1] if container and container[1] and is_class_heading(container[1]) else folder
 
 
 def _may_be_class(folder: str) -> bool:
@@ -68,7 +68,9 @@ def _class_depth(named: dict[tuple[str, ...], list[str]], counts: Counter[tuple[
     levels = [{path: folders[depth] for path, folders in named.items() if depth < len(folders)} for depth in depths]
     varied = [depth for depth in depths if len(set(map(cells.label, levels[depth].values()))) > 1]
     known = [sum(counts[path] for path, folder in level.items() if _is_diagnosis(folder)) for level in levels]
-    telling = [depth for depth in depths if known[depth]]
+    plain = [sum(counts[path] for path, folder in level.items() if is_class_heading(folder)) for level in levels]
+    # One folder around everything, such as "Skin cancer", is a class only under a class's plain name.
+    telling = [depth for depth in depths if plain[depth] or (known[depth] and len(set(levels[depth].values())) > 1)]
     if both := [depth for depth in varied if known[depth]]:
-        return max(both, key=lambda depth: (known[depth], depth))
+        return max(both, key=lambda depth: (plain[depth] > 0, known[depth], depth))
     return next(iter(varied or telling[::-1]), None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lesionlab.diagnoses import code_for
+from lesionlab.diagnoses import class_named
 from lesionlab.errors import UsageError
 from lesionlab.model.card import Card
 
@@ -20,7 +20,7 @@ def class_shares(card: Card, prevalence: Prevalence) -> np.ndarray | None:
         prevalence = card.class_mix
     pairs = [part.split("=") for part in prevalence.split(",")] if isinstance(prevalence, str) else prevalence.items()
     try:
-        given = {code_for(name): float(share) for name, share in pairs}
+        given = {class_named(name, card.classes): float(share) for name, share in pairs}
     except ValueError as error:
         raise UsageError(f"Cannot read --prevalence {prevalence}. {how}") from error
     if set(given) != set(card.classes) or not all(0 < share < np.inf for share in given.values()):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.console import some
-from lesionlab.diagnoses import code_for, malignancy_of
+from lesionlab.diagnoses import code_for, is_class_heading, malignancy_of
 from lesionlab.errors import LesionlabError
 from lesionlab.images.sources import IMAGE_SUFFIXES
 from lesionlab.tables import cells, vocabularies
@@ -147,7 +147,7 @@ def _holds_flags(table: Table, heading: str) -> bool:
 
 def _one_hot_columns(table: Table, headings: list[str]) -> list[str]:
     """The columns of ticks that are named after diagnoses, and the others that are never ticked beside them."""
-    named = [heading for heading in headings if malignancy_of(code_for(heading)) is not None]
+    named = list(filter(is_class_heading, headings))
     if any(code_for(heading) not in ("benign", "malignant") for heading in named):
         named = [heading for heading in named if code_for(heading) != "malignant"]
     others = [heading for heading in headings if not has_role(heading) and heading not in named]

@@ -14,7 +14,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from lesionlab.diagnoses import code_for, malignancy_of
+from lesionlab.diagnoses import is_class_heading
 from lesionlab.errors import LesionlabError, UnreadableImageError
 from lesionlab.images.sources import Source
 from lesionlab.tables.columns import asked_for, has_role, plain
@@ -138,7 +138,7 @@ def _likeness(row: Sequence[str], reading: ReadOptions) -> tuple[int, int]:
     filled = [cell for cell in row if cell.strip(_SPACES)]
     asked = set(map(plain, asked_for(reading).values())) - {""}
     known = sum(has_role(cell) or plain(cell) in asked for cell in filled) if len(filled) > 1 else 0
-    one_hot = sum(malignancy_of(code_for(cell)) is not None for cell in filled) if known else 0
+    one_hot = sum(map(is_class_heading, filled)) if known else 0
     return known + (one_hot > 1), len(filled)
 
 

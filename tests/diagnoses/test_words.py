@@ -15,7 +15,7 @@ KNOWN = [*ISIC_CLASSES, "ak", "scc", "benign", "malignant"]
         ("bkl", ["SEK", "Seborrhoeic keratoses", "Benign keratosis-like lesions"]),
         ("ak", ["ACK", "Solar or actinic keratosis"]),
         ("akiec", ["Actinic keratoses and intraepithelial carcinoma"]),
-        ("spitz nevus", ["Spitz  Nevus", "spitz_nevus"]),
+        ("spitz tumour", ["Spitz  Tumour", "spitz_tumour"]),
     ],
 )
 def test_spellings_of_a_diagnosis_are_one_class(code, labels):
@@ -33,8 +33,8 @@ def test_the_cancers_and_their_precursors_count_as_malignant():
     assert [code_for(name_of(code)) for code in KNOWN] == KNOWN
 
 
-def test_a_seven_class_model_answers_akiec_for_ak_and_scc():
-    assert [match_class(code, ISIC_CLASSES) for code in ("ak", "scc", "nv", "wart")] == ["akiec", "akiec", "nv", None]
+def test_a_seven_class_model_answers_akiec_for_ak_but_not_for_scc():
+    assert [match_class(code, ISIC_CLASSES) for code in ("ak", "scc", "nv", "wart")] == ["akiec", None, "nv", None]
     assert match_class("scc", ["akiec", "scc"]) == "scc"
     assert match_class("akiec", ["ak", "scc"]) is None
 
