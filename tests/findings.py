@@ -1,4 +1,4 @@
-"""Findings of simulated runs, for the tests of the pages, and the means to read a page."""
+"""Result of simulated runs, for the tests of the pages, and the means to read a page."""
 
 import base64
 import re
@@ -14,7 +14,7 @@ from lesionlab.images.preparation import Preparation
 from lesionlab.metrics.scores import score
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.run_report import Findings
+from lesionlab.runs.result import Result
 
 CLASSES = sorted(ISIC_CLASSES)
 LAYERS = [
@@ -73,7 +73,7 @@ def findings_of(card=None, labels=None, each=20, **changes):
         age=random.choice([25.0, 50.0, np.nan], len(labels)),
         sex=random.choice(["female", "male"], len(labels)),
     )
-    return Findings(**{"title": "A run", "card": card, "scores": score(outcomes), "outcomes": outcomes} | changes)
+    return Result(**{"title": "A run", "card": card, "scores": score(outcomes), "outcomes": outcomes} | changes)
 
 
 def split_of(classes=CLASSES, brought=(), **sides):

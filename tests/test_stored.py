@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import lesionlab
+from lesionlab.commands.saving import finished
 from lesionlab.runs.folders import identify, stored_identity
-from lesionlab.runs.results import finished
 from lesionlab.training.checkpoint import load_checkpoint
 
 STORED = Path(__file__).with_name("stored") / "format-1"

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from lesionlab.calibration.last_layer import fit_last_layer
-from lesionlab.calibration.out_of_distribution import fit_familiarity
-from lesionlab.model.graph import Embedding, LastLayer, make_tail, run_tail
+from lesionlab.calibration.out_of_distribution import fit_ood_detector
+from lesionlab.model.graph import Embedding, LastLayer, make_head, run_head
 
 
 def embedding(count, seed, basis=0, sharpness=1.0):
@@ -17,10 +17,10 @@ def embedding(count, seed, basis=0, sharpness=1.0):
 
 @pytest.mark.parametrize("count", [100, 1000])
 def test_familiar_features_pass_and_others_do_not(count):
-    tail = make_tail(LastLayer(np.zeros((64, 2)), np.zeros(2)), fit_familiarity(embedding(count, 0), np.arange(count)))
+    head = make_head(LastLayer(np.zeros((64, 2)), np.zeros(2)), fit_ood_detector(embedding(count, 0), np.arange(count)))
 
     def refused(images):
-        return (run_tail(tail, images)[1] > 1).mean()
+        return (run_head(head, images)[1] > 1).mean()
 
     assert refused(embedding(2000, 1)) <= 0.025
     assert refused(embedding(500, 2, basis=1)) > 0.9

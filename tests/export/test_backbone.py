@@ -5,10 +5,10 @@ from onnx import TensorProto
 
 from lesionlab import LesionlabError, load_recipe
 from lesionlab.export import backbone as exporting
-from lesionlab.export.backbone import Body, Exported, export
+from lesionlab.export.backbone import Exported, ExportedBackbone, export
 from lesionlab.export.quantisation import corrected, quantise
 from lesionlab.model.embedding import embedder
-from lesionlab.model.graph import read_body
+from lesionlab.model.graph import read_backbone
 from lesionlab.networks.classifier import build_network
 
 
@@ -24,11 +24,11 @@ def error_of(approximate, exact):
 
 
 def test_eight_views_do_not_care_how_the_image_is_turned_or_mirrored():
-    body = Body(*untrained("test_convnext", views=8, size=64))
+    backbone = ExportedBackbone(*untrained("test_convnext", views=8, size=64))
     images = torch.randint(256, (2, 72, 72, 3), dtype=torch.uint8)
-    features, *_, places = body(images)
+    features, *_, places = backbone(images)
     for move in (lambda grid: grid.rot90(1, (1, 2)), lambda grid: grid.flip(1)):
-        moved_features, *_, moved_places = body(move(images))
+        moved_features, *_, moved_places = backbone(move(images))
         torch.testing.assert_close(moved_features, features)
         torch.testing.assert_close(moved_places, move(places))
 
@@ -37,17 +37,17 @@ def test_a_transformer_exports_and_quantises(sides_for):
     network, recipe = untrained("test_vit")
     sample = sides_for(recipe)[1].pixels
     full = export(network, recipe, sample)
-    small = quantise(full.body, sample)
+    small = quantise(full.backbone, sample)
     assert [output.name for output in small.graph.output] == ["features", "texture", "sharpness", "places"]
     assert "MatMulInteger" in {node.op_type for node in small.graph.node}
     assert error_of(embedder(small)(sample), full.embedding) < 0.1
 
 
 def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_for, tiny_model, tiny_recipe):
-    body, sample = read_body(tiny_model), sides_for(tiny_recipe)[1].pixels
-    small = quantise(body, sample)
-    exact, approximate = embedder(body)(sample), embedder(small)(sample)
-    assert small.ByteSize() < 0.5 * body.ByteSize()
+    backbone, sample = read_backbone(tiny_model), sides_for(tiny_recipe)[1].pixels
+    small = quantise(backbone, sample)
+    exact, approximate = embedder(backbone)(sample), embedder(small)(sample)
+    assert small.ByteSize() < 0.5 * backbone.ByteSize()
     assert error_of(approximate, exact) < 0.1
     np.testing.assert_allclose(approximate.sharpness, exact.sharpness, rtol=1e-5)
 
@@ -56,7 +56,7 @@ def test_filters_that_stay_floats_are_stored_in_16_bits(sides_for):
     network, recipe = untrained("test_convnext")
     sample = sides_for(recipe)[1].pixels
     full = export(network, recipe, sample)
-    small = quantise(full.body, sample)
+    small = quantise(full.backbone, sample)
     assert {each.data_type for each in small.graph.initializer if len(each.dims) == 4 and each.dims[0] > 1} == {
         TensorProto.FLOAT16
     }
@@ -80,15 +80,15 @@ def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatc
         return exporting.Embedding(np.eye(2)[(np.arange(100) < changed).astype(int)], None, None)
 
     monkeypatch.setattr("lesionlab.export.quantisation._FEWEST_TO_CORRECT", 101)
-    monkeypatch.setattr("lesionlab.export.quantisation.quantise", lambda body, sample: "int8")
-    monkeypatch.setattr(exporting, "embedder", lambda body: lambda sample: embedding(changed))
+    monkeypatch.setattr("lesionlab.export.quantisation.quantise", lambda backbone, sample: "int8")
+    monkeypatch.setattr(exporting, "embedder", lambda backbone: lambda sample: embedding(changed))
     full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), None, embedding(0))
     chosen = exporting._int8_if_faithful(full, None)
-    assert (chosen.body, chosen.quantised) == ("int8" if kept else "fp32", kept)
+    assert (chosen.backbone, chosen.quantised) == ("int8" if kept else "fp32", kept)
 
 
 def test_an_export_that_disagrees_with_pytorch_fails(sides_for, tiny_model, tiny_recipe, monkeypatch):
-    monkeypatch.setattr(exporting, "_to_onnx", lambda module, recipe: read_body(tiny_model))
+    monkeypatch.setattr(exporting, "_to_onnx", lambda module, recipe: read_backbone(tiny_model))
     network, _ = untrained("test_resnet")
     with pytest.raises(LesionlabError, match="does not give PyTorch's answers"):
         export(network, tiny_recipe, sides_for(tiny_recipe)[1].pixels)

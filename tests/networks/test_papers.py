@@ -38,7 +38,7 @@ def test_the_smallest_size_works_and_a_smaller_recipe_is_refused(name, size):
 
 def test_weights_start_as_keras_starts_them():
     network = build_network(load_recipe("dcnn"), 7)
-    convolution, norm = network.body.stage_2.convolution, network.body.norm_2
+    convolution, norm = network.backbone.stage_2.convolution, network.backbone.norm_2
     assert convolution.weight.abs().max().item() == pytest.approx((6 / (9 * 256 + 9 * 128)) ** 0.5, rel=1e-3)
     assert not convolution.bias.any()
     assert (norm.eps, norm.momentum) == (0.001, 0.01)

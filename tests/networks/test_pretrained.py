@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from lesionlab import LesionlabError, UsageError, load_recipe
-from lesionlab.export.backbone import Body
+from lesionlab.export.backbone import ExportedBackbone
 from lesionlab.networks.classifier import build_network, layer_table
 
 
@@ -17,9 +17,11 @@ def build(network, **settings):
 def test_a_backbone_gives_features_for_each_place(name):
     network = build(name).eval()
     images = torch.rand(2, 3, 64, 64)
-    places = network.body.places(network.body.positions(images))
+    places = network.backbone.places(network.backbone.positions(images))
     assert network(images).shape == (2, 3)
-    texture = Body(network, load_recipe("quick", {"size": 64}))(torch.zeros(2, 72, 72, 3, dtype=torch.uint8))[1]
+    texture = ExportedBackbone(network, load_recipe("quick", {"size": 64}))(
+        torch.zeros(2, 72, 72, 3, dtype=torch.uint8)
+    )[1]
     assert texture.shape[1] > 16
     assert places.shape[0] == 2
     assert places.shape[1] == places.shape[2] > 1
@@ -29,9 +31,11 @@ def test_a_backbone_gives_features_for_each_place(name):
 
 @pytest.mark.parametrize("name", ["test_resnet", "test_convnext", "test_vit"])
 def test_the_places_average_to_the_images_features(name):
-    body = build(name).body.eval()
-    positions = body.positions(torch.rand(1, 3, 64, 64))
-    torch.testing.assert_close(body.places(positions).mean(dim=(1, 2)), body.pool(positions), atol=1e-3, rtol=1e-2)
+    backbone = build(name).backbone.eval()
+    positions = backbone.positions(torch.rand(1, 3, 64, 64))
+    torch.testing.assert_close(
+        backbone.places(positions).mean(dim=(1, 2)), backbone.pool(positions), atol=1e-3, rtol=1e-2
+    )
 
 
 def test_weights_come_from_the_hub():
@@ -40,14 +44,14 @@ def test_weights_come_from_the_hub():
     except Exception:
         pytest.skip("needs huggingface.co")
     network = build("resnet18.a1_in1k", weights="pretrained")
-    assert torch.equal(network.body.timm.conv1.weight, load_file(file)["conv1.weight"])
+    assert torch.equal(network.backbone.timm.conv1.weight, load_file(file)["conv1.weight"])
 
 
 @pytest.mark.parametrize("name", ["test_convnext", "test_vit"])
 def test_weights_come_from_a_local_file(name, tmp_path):
     weights = timm.create_model(name).state_dict()
     save_file(weights, tmp_path / "w.safetensors")
-    loaded = build(name, weights=str(tmp_path / "w.safetensors")).body.timm.state_dict()
+    loaded = build(name, weights=str(tmp_path / "w.safetensors")).backbone.timm.state_dict()
     assert all(torch.equal(tensor, weights[key]) for key, tensor in loaded.items() if key != "pos_embed")
     with pytest.raises(LesionlabError, match="does not hold the weights of test_resnet"):
         build("test_resnet", weights=str(tmp_path / "w.safetensors"))
@@ -73,8 +77,8 @@ def test_an_unknown_network_gets_suggestions(name, hint):
 
 
 def test_freezing_stops_the_first_blocks_and_the_depthwise_filters():
-    body = build("test_convnext", freeze=0.3, freeze_depthwise=True).body.timm
-    last = body.stages[-1].blocks[-1]
-    assert not body.stem[0].weight.requires_grad
+    backbone = build("test_convnext", freeze=0.3, freeze_depthwise=True).backbone.timm
+    last = backbone.stages[-1].blocks[-1]
+    assert not backbone.stem[0].weight.requires_grad
     assert not last.conv_dw.weight.requires_grad
     assert last.mlp.fc1.weight.requires_grad

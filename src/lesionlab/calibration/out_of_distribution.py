@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lesionlab.model.graph import Embedding, Familiarity
+from lesionlab.model.graph import Embedding, OodDetector
 
 _AXES = 128
 _FOLDS = 5
@@ -11,7 +11,7 @@ _REFUSED = 0.01
 _BLUR_SHARE = 0.5
 
 
-def fit_familiarity(embedding: Embedding, groups: np.ndarray) -> Familiarity:
+def fit_ood_detector(embedding: Embedding, groups: np.ndarray) -> OodDetector:
     """A Gaussian over the images' textures, and a floor for their sharpness.
 
     The limit on distance comes from groups left out of the fit, so that about 1% of new lesions are past it.
@@ -26,11 +26,11 @@ def fit_familiarity(embedding: Embedding, groups: np.ndarray) -> Familiarity:
     limit = max(np.quantile(held_out, 1 - _REFUSED) * (1 + 20 / len(held_out)), 1e-9)
     centre, scale, axes = _gaussian(textures)
     blur = _BLUR_SHARE * float(np.quantile(embedding.sharpness, _REFUSED))
-    return Familiarity(centre, scale / np.sqrt(limit), axes, blur)
+    return OodDetector(centre, scale / np.sqrt(limit), axes, blur)
 
 
 def _gaussian(textures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Probabilistic PCA, in the terms of `Familiarity`: the main axes keep their variances, and the rest share one."""
+    """Probabilistic PCA, in the terms of `OodDetector`: the main axes keep their variances, and the rest share one."""
     from sklearn.utils.extmath import randomized_svd
 
     centre, spread = textures.mean(axis=0), textures.std(axis=0)

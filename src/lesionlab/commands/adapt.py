@@ -10,20 +10,20 @@ import numpy as np
 
 from lesionlab.calibration.last_layer import fit_last_layer
 from lesionlab.commands.evaluate import digest_of, seen_by
-from lesionlab.commands.finishing import Side, class_indices, familiarity_of, finish, pixels_of, trained_classes
+from lesionlab.commands.finishing import Side, class_indices, detector_of, finish, pixels_of, trained_classes
 from lesionlab.commands.folds import draw_splits, run_splits
+from lesionlab.commands.saving import Run, problem_remarks, write_plan
 from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import Place, refuse_inside
 from lesionlab.model.embedding import embedder
-from lesionlab.model.graph import Embedding, read_body
+from lesionlab.model.graph import Embedding, read_backbone
 from lesionlab.model.session import Model, load_model
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.run_report import Findings
 from lesionlab.runs.folders import RUNS, claimed, identify
-from lesionlab.runs.results import Run, problem_remarks, write_plan
+from lesionlab.runs.result import Result
 from lesionlab.splits.loading import load_dataset
 from lesionlab.tables.options import ReadOptions
 
@@ -59,14 +59,14 @@ def adapt(
         remark(remarks[-1])
     seen_groups = set(dataset.rows["group"][seen])
     splits = draw_splits(dataset, folds, recipe.split_seed, seen_groups)
-    body = read_body(first.path)
-    embed, pixels = embedder(body), pixels_of(splits[0], recipe)
+    backbone = read_backbone(first.path)
+    embed, pixels = embedder(backbone), pixels_of(splits[0], recipe)
 
     @cache
     def embedding() -> Embedding:
         return embed(pixels)
 
-    def make(folder: Path, split: Dataset) -> tuple[Findings, None]:
+    def make(folder: Path, split: Dataset) -> tuple[Result, None]:
         write_plan(folder, recipe, split)
         rows = split.rows
         validation, test, both = (
@@ -76,16 +76,16 @@ def adapt(
         truth = class_indices(both.rows, trained_classes(split))
         training, groups = np.asarray(both.rows["side"] == "train"), both.rows["group"].to_numpy()
         layer, logits = fit_last_layer(both.embedding.features, truth, training, groups)
-        # A clinic's validation side is seldom enough for thresholds. Images that the body never learnt from can help.
+        # A clinic's validation side is seldom enough for thresholds. Images new to the backbone can help.
         usable = ~np.isin(groups[training], list(seen_groups)) & np.isfinite(logits).all(axis=1)
-        familiarity = familiarity_of(embed, pixels.take(both.rows.index.to_numpy()), groups, both.embedding)
+        detector = detector_of(embed, pixels.take(both.rows.index.to_numpy()), groups, both.embedding)
         done = finish(
             folder,
             recipe,
             split,
-            body,
+            backbone,
             layer,
-            familiarity,
+            detector,
             validation,
             test,
             quantised=first.card.quantised,

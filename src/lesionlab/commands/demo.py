@@ -5,13 +5,13 @@ from html import escape
 
 from lesionlab.commands.extras import require_training
 from lesionlab.commands.predict import Predictions, predict
+from lesionlab.commands.saving import Run
 from lesionlab.commands.train import train
 from lesionlab.console import remark
 from lesionlab.datasets.generated import generate_lesions
 from lesionlab.files import Place, read_csv
 from lesionlab.recipes.loading import load_recipe
 from lesionlab.runs.folders import claimed, identify
-from lesionlab.runs.results import Run
 
 _GENERATED = "These lesions are generated, not photographs of patients: the scores say nothing about real skin."
 _LESIONS_PER_CLASS = 70

@@ -64,15 +64,15 @@ def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | No
     if out is None:
         return scored()[1]
 
-    from lesionlab.report.run_report import Findings
-    from lesionlab.runs.results import problem_remarks, write_results
+    from lesionlab.commands.saving import problem_remarks, write_results
+    from lesionlab.runs.result import Result
 
     with claimed(
         out, "", identify("evaluate", replace(unseen, malignancy=malignancy), model=digest_of(classifier.path))
     ) as folder:
         outcomes, scores = scored()
         remarks += problem_remarks(dataset, folder)
-        write_results(folder, Findings("Evaluation", card, scores, outcomes, remarks=remarks), unseen)
+        write_results(folder, Result("Evaluation", card, scores, outcomes, remarks=remarks), unseen)
     return scores
 
 

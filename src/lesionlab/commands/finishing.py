@@ -1,4 +1,4 @@
-"""From a body and a last layer to the shipped model: fit on validation, append the fit, score, write the card."""
+"""From a backbone and a last layer to the shipped model: fit on validation, append the fit, score, write the card."""
 
 import base64
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import onnx
 import pandas as pd
 
 import lesionlab
-from lesionlab.calibration.out_of_distribution import fit_familiarity
+from lesionlab.calibration.out_of_distribution import fit_ood_detector
 from lesionlab.calibration.temperature import calibrated, fit_calibration
 from lesionlab.calibration.thresholds import fit_thresholds
 from lesionlab.console import remark
@@ -25,10 +25,10 @@ from lesionlab.metrics.scores import score
 from lesionlab.model.answers import decide
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.model.embedding import Embed
-from lesionlab.model.graph import Embedding, Familiarity, LastLayer, make_tail, run_tail, write_model
+from lesionlab.model.graph import Embedding, LastLayer, OodDetector, make_head, run_head, write_model
 from lesionlab.model.session import MODEL_FILE
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.run_report import Findings
+from lesionlab.runs.result import Result
 from lesionlab.splits.split import LEFT_OUT
 
 _MOST_VARIED = 150
@@ -37,7 +37,7 @@ _LIBRARIES = ("numpy", "onnx", "onnxruntime", "pillow", "timm", "torch")
 
 @dataclass(frozen=True)
 class Side:
-    """One side's rows, and what the body gives for them."""
+    """One side's rows, and what the backbone gives for them."""
 
     rows: pd.DataFrame
     embedding: Embedding
@@ -59,7 +59,7 @@ def class_indices(rows: pd.DataFrame, classes: list[str]) -> np.ndarray:
     return pd.Index(classes).get_indexer(rows["label"])
 
 
-def familiarity_of(embed: Embed, pixels: Pixels, groups: np.ndarray, known: Embedding) -> Familiarity:
+def detector_of(embed: Embed, pixels: Pixels, groups: np.ndarray, known: Embedding) -> OodDetector:
     """What is familiar: these images, and some of them through other cameras. `known` is for the first of them."""
     parts = [known]
     if len(known.texture) < len(pixels):
@@ -67,23 +67,23 @@ def familiarity_of(embed: Embed, pixels: Pixels, groups: np.ndarray, known: Embe
     varied = slice(min(_MOST_VARIED, len(pixels) // 5 + 1))
     parts.append(embed(OtherCameras(**vars(pixels.take(varied)))))
     embedding = Embedding.joined(vars(part).values() for part in parts)
-    return fit_familiarity(embedding, np.concatenate([groups, groups[varied]]))
+    return fit_ood_detector(embedding, np.concatenate([groups, groups[varied]]))
 
 
 def finish(
     folder: Path,
     recipe: Recipe,
     split: Dataset,
-    body: onnx.ModelProto,
+    backbone: onnx.ModelProto,
     layer: LastLayer,
-    familiarity: Familiarity,
+    detector: OodDetector,
     checked: Side,
     test: Side,
     *,
     quantised: bool,
     first: Card | None = None,
     out_of_fold: tuple[pd.DataFrame, np.ndarray] | None = None,
-) -> Findings:
+) -> Result:
     """Write model.onnx. `checked` is the validation side; a paper's own test side, in its place, fits nothing.
 
     `first` is the card of the model that is being adapted, and `out_of_fold` more rows to fit on, with their logits.
@@ -99,7 +99,7 @@ def finish(
 
     calibrate = fitting and recipe.calibrate
     t, a = fit_calibration(logits, truth, mix) if calibrate else (1.0, 0.0)
-    tail = make_tail(LastLayer(layer.weights * t, layer.bias * t - a * np.log(mix)), familiarity)
+    head = make_head(LastLayer(layer.weights * t, layer.bias * t - a * np.log(mix)), detector)
     aims = {"sensitivity": recipe.sensitivity, "coverage": recipe.coverage}
     if fitting:
         probabilities = calibrated(logits, t, a, mix)
@@ -134,7 +134,7 @@ def finish(
     )
 
     def outcomes(side: Side) -> Outcomes:
-        answers = decide(card, *run_tail(tail, side.embedding))
+        answers = decide(card, *run_head(head, side.embedding))
         return Outcomes(side.rows.reset_index(drop=True), answers, split.malignancy, card.class_mix)
 
     tested = outcomes(test)
@@ -144,8 +144,8 @@ def finish(
     for caution in card.cautions:
         remark(caution)
     card = card.model_copy(update={"scores": {side: each.model_dump(mode="json") for side, each in scores.items()}})
-    write_model(folder / MODEL_FILE, body, tail, card)
-    return Findings(f"Run of the {recipe.name} recipe", card, scores["test"], tested, split=split.rows)
+    write_model(folder / MODEL_FILE, backbone, head, card)
+    return Result(f"Run of the {recipe.name} recipe", card, scores["test"], tested, split=split.rows)
 
 
 def _without_paths(recipe: Recipe) -> dict[str, Any]:

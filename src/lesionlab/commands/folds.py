@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab.commands.classes import matched
+from lesionlab.commands.saving import Run, finished, reopen, write_results
 from lesionlab.console import remark
 from lesionlab.datasets.classes import ask_for_malignancy
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.metrics.outcomes import pool
 from lesionlab.metrics.scores import score
-from lesionlab.report.run_report import Findings
 from lesionlab.runs.folders import Identity, claimed, identify
-from lesionlab.runs.results import Run, finished, reopen, write_results
+from lesionlab.runs.result import Result
 from lesionlab.splits.split import split_dataset, split_folds
 
-Make = Callable[[Path, Dataset], tuple[Findings, np.ndarray | None]]
+Make = Callable[[Path, Dataset], tuple[Result, np.ndarray | None]]
 
 
 def draw_splits(dataset: Dataset, folds: int | None, seed: int, train_only: Collection[str] = ()) -> list[Dataset]:

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from lesionlab.commands.finishing import Side, class_indices, familiarity_of, finish, trained_classes
+from lesionlab.commands.finishing import Side, class_indices, detector_of, finish, trained_classes
 from lesionlab.commands.folds import run_splits
+from lesionlab.commands.saving import Run, problem_remarks, write_plan
 from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError
@@ -20,9 +21,8 @@ from lesionlab.images.cache import Pixels
 from lesionlab.metrics.scores import Scores
 from lesionlab.networks.classifier import layer_table
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.run_report import Findings
 from lesionlab.runs.folders import Identity, claimed, identify
-from lesionlab.runs.results import Run, problem_remarks, write_plan
+from lesionlab.runs.result import Result
 from lesionlab.splits.split import PAPER_TEST
 from lesionlab.training.augmentation import augmented_samples
 from lesionlab.training.checkpoint import History
@@ -43,11 +43,11 @@ def run_training(
     recipe: Recipe,
     splits: Sequence[Dataset],
     pixels: Pixels,
-    amend: Callable[[Findings], Findings] = lambda findings: findings,
+    amend: Callable[[Result], Result] = lambda findings: findings,
 ) -> Run:
     """Train each split. Under torchrun the first process writes, and the others only take their share of the steps."""
 
-    def make(folder: Path, split: Dataset) -> tuple[Findings, np.ndarray]:
+    def make(folder: Path, split: Dataset) -> tuple[Result, np.ndarray]:
         findings, augmented = _learn(folder, recipe, split, pixels)
         return amend(findings), augmented
 
@@ -70,7 +70,7 @@ def examples(split: Dataset, pixels: Pixels, side: str) -> Examples:
     return Examples(pixels.take(chosen), class_indices(rows, trained_classes(split)), lesions)
 
 
-def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tuple[Findings, np.ndarray]:
+def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tuple[Result, np.ndarray]:
     """Train or resume, and write the model. Returns what the report shows, and augmented samples for the gallery."""
     write_plan(folder, recipe, split)
     sides, checkpoint = split.rows["side"], folder / _CHECKPOINT
@@ -98,8 +98,8 @@ def _learn(folder: Path, recipe: Recipe, split: Dataset, pixels: Pixels) -> tupl
     lacking = max(0, _FAMILIAR_IMAGES - len(held.rows))
     familiar = np.concatenate([np.flatnonzero(sides == checked_side), np.flatnonzero(sides == "train")[:lacking]])
     groups = split.rows["group"].to_numpy()[familiar]
-    familiarity = familiarity_of(made.embed, pixels.take(familiar), groups, held.embedding)
-    done = finish(folder, followed, split, made.body, made.layer, familiarity, held, test, quantised=made.quantised)
+    detector = detector_of(made.embed, pixels.take(familiar), groups, held.embedding)
+    done = finish(folder, followed, split, made.backbone, made.layer, detector, held, test, quantised=made.quantised)
 
     counts = np.bincount(train.labels, expected_draws(train.labels, train.lesions, sampling)).round().astype(int)
     drawn = dict(zip(done.card.classes, counts.tolist(), strict=True))

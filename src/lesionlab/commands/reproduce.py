@@ -19,8 +19,8 @@ from lesionlab.files import Place, refuse_inside
 from lesionlab.metrics.scores import Scores
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.run_report import Findings, Paper
 from lesionlab.runs.folders import RUNS, identify
+from lesionlab.runs.result import Paper, Result
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import LEFT_OUT, PAPER_TEST
 from lesionlab.tables.options import ReadOptions
@@ -90,7 +90,7 @@ def reproduce(
 
     from lesionlab.commands.learning import run_training
 
-    def with_paper(findings: Findings) -> Findings:
+    def with_paper(findings: Result) -> Result:
         facts = Paper(_NAMES[paper], claimed_accuracy, Scores.model_validate(findings.card.scores[PAPER_TEST]), copied)
         return replace(findings, title=f"The {_NAMES[paper]} paper, reproduced", paper=facts)
 

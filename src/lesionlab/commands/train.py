@@ -8,6 +8,7 @@ from typing import Any
 from lesionlab.commands.extras import require_training
 from lesionlab.commands.finishing import pixels_of
 from lesionlab.commands.folds import draw_splits
+from lesionlab.commands.saving import Run
 from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import UsageError
@@ -15,7 +16,6 @@ from lesionlab.files import Place, refuse_inside
 from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.folders import RUNS, identify, stored_identity
-from lesionlab.runs.results import Run
 from lesionlab.splits.loading import load_dataset
 from lesionlab.tables.options import ReadOptions
 

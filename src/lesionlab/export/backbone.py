@@ -1,4 +1,4 @@
-"""From a trained network to an ONNX body: uint8 images in, features out, normalisation and views inside."""
+"""From a trained network to an ONNX backbone: uint8 images in, features out, normalisation and views inside."""
 
 import contextlib
 import copy
@@ -17,10 +17,10 @@ from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError
 from lesionlab.images.cache import Pixels
 from lesionlab.model.embedding import Embed, embedder
-from lesionlab.model.graph import BODY_OUTPUTS, OPSET, Embedding, LastLayer
+from lesionlab.model.graph import BACKBONE_OUTPUTS, OPSET, Embedding, LastLayer
 from lesionlab.model.runtime import INPUT
 from lesionlab.networks.classifier import Classifier
-from lesionlab.networks.pretrained import Backbone
+from lesionlab.networks.pretrained import TimmBackbone
 from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import middle
 
@@ -31,12 +31,12 @@ _INT8_AGREEMENT = 0.98
 _MIRRORS = ((), (2, 3), (3,), (2,))
 
 
-class Body(nn.Module):
+class ExportedBackbone(nn.Module):
     """The network as it is exported, up to its last layer."""
 
     def __init__(self, network: Classifier, recipe: Recipe) -> None:
         super().__init__()
-        self.body, self.size, self.views = network.body, recipe.size, recipe.views
+        self.backbone, self.size, self.views = network.backbone, recipe.size, recipe.views
         self.middle = network.middle
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
@@ -46,19 +46,19 @@ class Body(nn.Module):
             views += [view.transpose(2, 3) for view in views]
         seen = torch.cat(views)
         places, middles = [], []
-        with self.body.get_submodule(self.middle).register_forward_hook(
+        with self.backbone.get_submodule(self.middle).register_forward_hook(
             lambda _layer, _inputs, output: middles.append(output)
         ):
-            if isinstance(self.body, Backbone):
-                positions = self.body.positions(seen)
-                features = self.body.pool(positions)
-                by_view = self.body.places(positions).unflatten(0, (self.views, -1))
+            if isinstance(self.backbone, TimmBackbone):
+                positions = self.backbone.positions(seen)
+                features = self.backbone.pool(positions)
+                by_view = self.backbone.places(positions).unflatten(0, (self.views, -1))
                 places.append(
                     torch.stack([_turned_back(by_view[view], view) for view in range(self.views)]).mean(dim=0)
                 )
             else:
-                features = self.body(seen)
-        grid = self.body.grid(middles[0]) if isinstance(self.body, Backbone) else middles[0].movedim(1, 3)
+                features = self.backbone(seen)
+        grid = self.backbone.grid(middles[0]) if isinstance(self.backbone, TimmBackbone) else middles[0].movedim(1, 3)
         texture = grid.mean(dim=(1, 2))
         features, texture = (each.unflatten(0, (self.views, -1)).mean(dim=0) for each in (features, texture))
         return features, texture, _sharpness(pixels), *places
@@ -66,22 +66,22 @@ class Body(nn.Module):
 
 @dataclass(frozen=True)
 class Exported:
-    body: onnx.ModelProto
+    backbone: onnx.ModelProto
     layer: LastLayer
-    embed: Embed  # runs the body
+    embed: Embed  # runs the backbone
     embedding: Embedding  # of the sample
     quantised: bool = False
 
 
 def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
-    """The body is checked against PyTorch on the first images of `sample`; an int8 body against fp32 on them all."""
+    """The graph is checked against PyTorch on the first images of `sample`; an int8 one against fp32 on them all."""
     device = network.head.weight.device
     layer = LastLayer(
         *(tensor.detach().cpu().numpy().T.astype(float) for tensor in (network.head.weight, network.head.bias))
     )
-    module = Body(network, recipe).eval()
-    body = _to_onnx(module if device.type == "cpu" else copy.deepcopy(module).cpu(), recipe)
-    in_onnx = embedder(body)
+    module = ExportedBackbone(network, recipe).eval()
+    backbone = _to_onnx(module if device.type == "cpu" else copy.deepcopy(module).cpu(), recipe)
+    in_onnx = embedder(backbone)
 
     @torch.no_grad()
     def in_pytorch(pixels: Pixels) -> Embedding:
@@ -101,22 +101,22 @@ def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
         )
     # A GPU must not wait for the CPU: now that the two agree, it stands in for the exported graph.
     embed = in_onnx if device.type == "cpu" else in_pytorch
-    full = Exported(body, layer, embed, embed(sample))
+    full = Exported(backbone, layer, embed, embed(sample))
     return _int8_if_faithful(full, sample) if recipe.quantise else full
 
 
 def _int8_if_faithful(full: Exported, sample: Pixels) -> Exported:
     from lesionlab.export.quantisation import corrected, quantise  # a second of imports
 
-    body = quantise(full.body, sample)
-    embed = embedder(body)
+    backbone = quantise(full.backbone, sample)
+    embed = embedder(backbone)
     embedding = embed(sample)
     layer, agreement = corrected(full.layer, full.embedding.features, embedding.features)
     kept = agreement >= _INT8_AGREEMENT
     remark(
         f"int8 gives the fp32 diagnosis for {agreement:.1%} of images, so the model is {'int8' if kept else 'fp32'}."
     )
-    return Exported(body, layer, embed, embedding, quantised=True) if kept else full
+    return Exported(backbone, layer, embed, embedding, quantised=True) if kept else full
 
 
 def _turned_back(places: Tensor, view: int) -> Tensor:
@@ -132,9 +132,9 @@ def _sharpness(pixels: Tensor) -> Tensor:
     return (around - 4 * green[:, 1:-1, 1:-1]).square().mean(dim=(1, 2)).sqrt()
 
 
-def _to_onnx(module: Body, recipe: Recipe) -> onnx.ModelProto:
+def _to_onnx(module: ExportedBackbone, recipe: Recipe) -> onnx.ModelProto:
     example = torch.zeros(2, recipe.input_size, recipe.input_size, 3, dtype=torch.uint8)
-    names = BODY_OUTPUTS if isinstance(module.body, Backbone) else BODY_OUTPUTS[:3]
+    names = BACKBONE_OUTPUTS if isinstance(module.backbone, TimmBackbone) else BACKBONE_OUTPUTS[:3]
     for logger in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(logger).setLevel(logging.ERROR)
     try:
@@ -151,11 +151,19 @@ def _to_onnx(module: Body, recipe: Recipe) -> onnx.ModelProto:
     except torch.onnx.OnnxExporterError as error:
         raise LesionlabError(f"PyTorch cannot export {recipe.network} to ONNX. Try another network.") from error
     assert program is not None
-    body = program.model_proto
+    backbone = program.model_proto
     # The exporter's notes hold the paths of source files.
-    graph = body.graph
-    parts: list[Any] = [body, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    graph = backbone.graph
+    parts: list[Any] = [
+        backbone,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ]
     for part in parts:
         del part.metadata_props[:]
         part.ClearField("doc_string")
-    return body
+    return backbone

@@ -1,4 +1,4 @@
-"""An int8 copy of an exported body."""
+"""An int8 copy of an exported backbone."""
 
 import logging
 from collections.abc import Iterator
@@ -29,15 +29,15 @@ class _Images(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def quantise(body: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
+def quantise(backbone: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
     """Convolutional networks get fixed ranges, measured on `sample`.
 
     Networks made mostly of matrix products (ConvNeXt, transformers) have outliers that fixed ranges would clip, so
     theirs are measured on each call.
     """
-    sizes = {tensor.name: int(np.prod(tensor.dims)) for tensor in body.graph.initializer}
+    sizes = {tensor.name: int(np.prod(tensor.dims)) for tensor in backbone.graph.initializer}
     weighted = {
-        kind: [node for node in body.graph.node if node.op_type == kind and node.input[1] in sizes]
+        kind: [node for node in backbone.graph.node if node.op_type == kind and node.input[1] in sizes]
         for kind in ("Conv", "MatMul")
     }
     weights = {kind: sum(sizes[node.input[1]] for node in nodes) for kind, nodes in weighted.items()}
@@ -46,7 +46,7 @@ def quantise(body: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
         with TemporaryDirectory() as folder:
             source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
             plain = onnx.ModelProto()
-            plain.CopyFrom(body)
+            plain.CopyFrom(backbone)
             del plain.graph.value_info[:]  # the quantiser transposes weights, then trips over their old shapes
             onnx.save(plain, source)
             if weights["MatMul"] > weights["Conv"]:
@@ -56,7 +56,7 @@ def quantise(body: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
                     source,
                     target,
                     _Images(sample),
-                    nodes_to_quantize=_convolutional_part(body),
+                    nodes_to_quantize=_convolutional_part(backbone),
                     per_channel=True,
                     reduce_range=True,  # 7-bit weights: without VNNI, 8-bit sums overflow and answers would differ
                     activation_type=quantization.QuantType.QUInt8,
@@ -80,26 +80,26 @@ def corrected(layer: LastLayer, exact: np.ndarray, rounded: np.ndarray) -> tuple
     return layer, float(np.mean(logits.argmax(axis=1) == wanted.argmax(axis=1)))
 
 
-def _with_half_filters(body: onnx.ModelProto) -> onnx.ModelProto:
+def _with_half_filters(backbone: onnx.ModelProto) -> onnx.ModelProto:
     """Filters that stay floats are stored in 16 bits. ONNX Runtime widens them once, as it opens the file."""
-    filters = {node.input[1] for node in body.graph.node if node.op_type == "Conv"}
-    for tensor in body.graph.initializer:
+    filters = {node.input[1] for node in backbone.graph.node if node.op_type == "Conv"}
+    for tensor in backbone.graph.initializer:
         if (name := tensor.name) in filters:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), f"{name}_half"))
             cast = onnx.helper.make_node("Cast", [tensor.name], [name], f"{name}_widen", to=onnx.TensorProto.FLOAT)
-            body.graph.node.insert(0, cast)
-    return body
+            backbone.graph.node.insert(0, cast)
+    return backbone
 
 
-def _convolutional_part(body: onnx.ModelProto) -> list[str]:
+def _convolutional_part(backbone: onnx.ModelProto) -> list[str]:
     """The nodes from the first convolution to the last. What lies outside is cheap, and is better left exact."""
     after: set[str] = set()
-    for node in body.graph.node:
+    for node in backbone.graph.node:
         if node.op_type == "Conv" or after.intersection(node.input):
             after.update(node.output)
     needed: set[str] = set()
     names = []
-    for node in reversed(body.graph.node):
+    for node in reversed(backbone.graph.node):
         if node.op_type == "Conv" or needed.intersection(node.output):
             needed.update(node.input)
             if after.intersection(node.output):

@@ -37,7 +37,7 @@ def malignant_share(
     return None if None in flags else probabilities[:, np.array(flags)].sum(axis=1).clip(max=1)
 
 
-def decide(card: Card, probabilities: np.ndarray, strangeness: np.ndarray, mix: np.ndarray | None = None) -> Answers:
+def decide(card: Card, probabilities: np.ndarray, ood_scores: np.ndarray, mix: np.ndarray | None = None) -> Answers:
     """Answers from the graph's outputs. `mix` re-weights the probabilities; it never moves the referral."""
     probabilities = probabilities.astype(float)
     shown = probabilities if mix is None else reweight(probabilities, mix, card.carried_mix)
@@ -50,7 +50,7 @@ def decide(card: Card, probabilities: np.ndarray, strangeness: np.ndarray, mix: 
         classes=card.classes,
         probabilities=shown,
         candidates=candidates,
-        unfamiliar=~(strangeness <= 1),  # NaN is unfamiliar too
+        unfamiliar=~(ood_scores <= 1),  # NaN is unfamiliar too
         malignant=malignant_share(shown, card.classes, card.malignancy),
         refer=None if malignant is None or cut_off is None else malignant >= cut_off,
         mix=card.carried_mix if mix is None else mix,

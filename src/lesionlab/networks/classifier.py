@@ -9,44 +9,44 @@ from torch import Tensor, nn
 from lesionlab.errors import UsageError
 from lesionlab.networks import dcnn, lcnet
 from lesionlab.networks.layers import glorot
-from lesionlab.networks.pretrained import Backbone
+from lesionlab.networks.pretrained import TimmBackbone
 from lesionlab.recipes.schema import Recipe
 
 _PAPERS = {
-    "dcnn": (dcnn.dcnn_body, dcnn.FEATURES, "norm_2"),
-    "lcnet": (lcnet.lcnet_body, lcnet.FEATURES, "inception_d"),
+    "dcnn": (dcnn.dcnn_backbone, dcnn.FEATURES, "norm_2"),
+    "lcnet": (lcnet.lcnet_backbone, lcnet.FEATURES, "inception_d"),
 }
 
 
 class Classifier(nn.Module):
-    """`middle` names the body's layer, about three quarters of the way in, that gives an image's texture."""
+    """`middle` names the backbone's layer, about three quarters of the way in, that gives an image's texture."""
 
-    def __init__(self, body: nn.Module, features: int, middle: str, classes: int) -> None:
+    def __init__(self, backbone: nn.Module, features: int, middle: str, classes: int) -> None:
         super().__init__()
         self.middle = middle
-        self.body = body
+        self.backbone = backbone
         self.head = nn.Linear(features, classes)
-        self.any_size = isinstance(body, Backbone) and not body.timm.pretrained_cfg.get("fixed_input_size")
+        self.any_size = isinstance(backbone, TimmBackbone) and not backbone.timm.pretrained_cfg.get("fixed_input_size")
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.body(images))
+        return self.head(self.backbone(images))
 
 
 def build_network(recipe: Recipe, classes: int, *, load_weights: bool = True) -> Classifier:
     """The recipe's network at its starting weights, which follow from the recipe's seed."""
     torch.manual_seed(recipe.seed)
     if recipe.network in _PAPERS:
-        make_body, features, middle = _PAPERS[recipe.network]
-        network = Classifier(make_body(recipe.size, recipe.dropout), features, middle, classes)
+        make_backbone, features, middle = _PAPERS[recipe.network]
+        network = Classifier(make_backbone(recipe.size, recipe.dropout), features, middle, classes)
         glorot(network)
     else:
-        body = Backbone(recipe, load_weights)
+        backbone = TimmBackbone(recipe, load_weights)
         try:
             with torch.no_grad():
-                features, middle = body.eval().probe(torch.zeros(1, 3, recipe.size, recipe.size))
+                features, middle = backbone.eval().probe(torch.zeros(1, 3, recipe.size, recipe.size))
         except (RuntimeError, AssertionError) as error:
             raise UsageError(f"{recipe.network} cannot take size {recipe.size}: {error}") from error
-        network = Classifier(body, features, middle, classes)
+        network = Classifier(backbone, features, middle, classes)
         # A head at zero leaves pretrained features alone until it has something to say.
         nn.init.zeros_(network.head.weight)
         nn.init.zeros_(network.head.bias)
@@ -56,20 +56,20 @@ def build_network(recipe: Recipe, classes: int, *, load_weights: bool = True) ->
 
 def depths(network: Classifier) -> list[list[nn.Parameter]]:
     """The parameters block by block, from the input to the head."""
-    body = network.body
-    if isinstance(body, Backbone) and hasattr(body.timm, "group_matcher"):
-        grouped: Any = group_parameters(body.timm, body.timm.group_matcher(coarse=False), return_values=True)
+    backbone = network.backbone
+    if isinstance(backbone, TimmBackbone) and hasattr(backbone.timm, "group_matcher"):
+        grouped: Any = group_parameters(backbone.timm, backbone.timm.group_matcher(coarse=False), return_values=True)
         blocks = [grouped[depth] for depth in sorted(grouped)]
     else:
-        blocks = [list(layer.parameters()) for layer in body.children()]
+        blocks = [list(layer.parameters()) for layer in backbone.children()]
     return [block for block in (*blocks, list(network.head.parameters())) if block]
 
 
 def layer_table(network: Classifier, size: int) -> list[dict[str, Any]]:
     """Each layer's `name`, `kind`, output `shape` and `parameters`. A backbone is listed by its stages."""
-    body = network.body.timm if isinstance(network.body, Backbone) else network.body
+    backbone = network.backbone.timm if isinstance(network.backbone, TimmBackbone) else network.backbone
     layers: dict[nn.Module, str] = {}
-    for name, layer in (*body.named_children(), ("output", network.head)):
+    for name, layer in (*backbone.named_children(), ("output", network.head)):
         opened = type(layer) in (nn.Sequential, nn.ModuleList, dcnn.ConvolutionAndPool) and name in _OPENED
         layers |= {part: f"{name}.{inner}" for inner, part in layer.named_children()} if opened else {layer: name}
     table: dict[str, dict[str, Any]] = {}

@@ -32,7 +32,7 @@ class ConvolutionAndPool(nn.Sequential):
         return torch.cat([whole(part) for part in input.split(images)])
 
 
-def dcnn_body(size: int, dropout: float) -> nn.Sequential:
+def dcnn_backbone(size: int, dropout: float) -> nn.Sequential:
     """Three stages of convolution, pooling, batch norm and dropout, then a dense layer."""
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     channels = 3

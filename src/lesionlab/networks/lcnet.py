@@ -47,7 +47,7 @@ class Inception(nn.Module):
         return torch.cat([branch(images) for branch in self.branches], dim=1)
 
 
-def lcnet_body(size: int, dropout: float) -> nn.Sequential:
+def lcnet_backbone(size: int, dropout: float) -> nn.Sequential:
     """The stem, nine inception modules, and a dense layer."""
     # Keras's "same" padding puts the odd pixel after the image.
     before = 2 + size % 2

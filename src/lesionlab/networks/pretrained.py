@@ -14,7 +14,7 @@ from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.recipes.schema import Recipe
 
 
-class Backbone(nn.Module):
+class TimmBackbone(nn.Module):
     """A timm network with its own normalisation, pooled by the mean over positions."""
 
     mean: Tensor

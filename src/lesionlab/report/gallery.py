@@ -13,9 +13,9 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_text
 from lesionlab.images.bilateral import mse, psnr
 from lesionlab.images.preparation import Preparation, decode_for, prepare
-from lesionlab.report.findings import Findings
 from lesionlab.report.page import render
 from lesionlab.report.photographs import address, thumbnails
+from lesionlab.runs.result import Result
 
 _SAMPLES = 6  # of each class
 _PREPARED = 4
@@ -23,7 +23,7 @@ _MOST_ERRORS = 48  # of each kind
 _FINE = 95  # the JPEG quality at which the filter's work still shows
 
 
-def write_gallery(path: Path, findings: Findings, dataset: Dataset, augmented: np.ndarray | None = None) -> None:
+def write_gallery(path: Path, findings: Result, dataset: Dataset, augmented: np.ndarray | None = None) -> None:
     """`augmented` is (images, 1 + variants, S, S, 3) uint8, with each image as it is in the first column."""
     rows = dataset.rows.drop_duplicates("image")
     # The order of digests is as good as random, and the same on every run.
@@ -56,7 +56,7 @@ def _stages(samples: pd.DataFrame, preparation: Preparation) -> Iterator[dict[st
         yield measured | {stage: address(picture, _FINE) for stage, picture in pictures.items()}
 
 
-def _errors(findings: Findings, files: pd.Series) -> Iterator[dict[str, Any]]:
+def _errors(findings: Result, files: pd.Series) -> Iterator[dict[str, Any]]:
     """Each kind of error that occurs, the gravest kind first, and in it the most confident errors first."""
     outcomes, answers = findings.outcomes, findings.outcomes.answers
     referred = outcomes.referred if findings.has_thresholds else None

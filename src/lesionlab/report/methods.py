@@ -6,9 +6,9 @@ from lesionlab import __version__
 from lesionlab.metrics.curves import BINS
 from lesionlab.model.card import Card
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.findings import Findings
 from lesionlab.report.sides import split_sentences
 from lesionlab.report.wording import counted, listed
+from lesionlab.runs.result import Result
 from lesionlab.splits.split import PAPER_TEST
 
 _PAPERS = {"dcnn": "The DCNN, a three-stage convolutional network,", "lcnet": "LCNet, an Inception network,"}
@@ -21,7 +21,7 @@ _LOSSES = {
 _LIBRARIES = {"torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
 
 
-def methods(findings: Findings) -> str:
+def methods(findings: Result) -> str:
     card = findings.card
     recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
     fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(card, recipe)]
@@ -119,7 +119,7 @@ def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
         yield f"Training images were augmented with random {listed(used)}."
 
 
-def _answering(findings: Findings, recipe: Recipe) -> Iterator[str]:
+def _answering(findings: Result, recipe: Recipe) -> Iterator[str]:
     card, thresholds = findings.card, findings.card.thresholds
     if card.quantised:
         yield "The network was quantised to 8 bits before it was scored."
@@ -143,7 +143,7 @@ def _answering(findings: Findings, recipe: Recipe) -> Iterator[str]:
         yield f"{where} held too few lesions to set a cut-off for {scarce}, which every candidate set included."
 
 
-def _scoring(findings: Findings) -> Iterator[str]:
+def _scoring(findings: Result) -> Iterator[str]:
     scores, versions = findings.scores, findings.card.versions
     results = {"balanced accuracy": scores.balanced_accuracy, "macro one-against-the-rest AUC": scores.auc}
     if scores.headline != "balanced_accuracy":

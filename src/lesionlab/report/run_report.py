@@ -9,13 +9,11 @@ import pandas as pd
 from lesionlab.files import write_text
 from lesionlab.metrics import curves
 from lesionlab.report import score_figures, training_figures
-from lesionlab.report.findings import Findings, Paper
 from lesionlab.report.methods import methods
 from lesionlab.report.page import render
 from lesionlab.report.sides import balance_counts, side_counts, split_sentences
 from lesionlab.report.summary import cautions, opening
-
-__all__ = ["Findings", "Paper", "write_report"]
+from lesionlab.runs.result import Result
 
 # Each score's name and meaning. A paper's model, with nothing fitted on validation, has only the first few.
 _OF_THE_NETWORK = {
@@ -40,7 +38,7 @@ _ORDER = (
 )
 
 
-def write_report(path: Path, findings: Findings) -> None:
+def write_report(path: Path, findings: Result) -> None:
     card, split = findings.card, findings.split
     columns = {title: _flat(scores) for title, scores in _score_columns(findings).items()}
     first = next(iter(columns.values()))
@@ -74,7 +72,7 @@ def _flat(scores: Mapping[str, Any]) -> dict[str, Any]:
     return {**scores, **{f"referral_{key}": score for key, score in scores.get("referral", {}).items()}}
 
 
-def _score_columns(findings: Findings) -> dict[str, Mapping[str, Any]]:
+def _score_columns(findings: Result) -> dict[str, Mapping[str, Any]]:
     scores = findings.scores.model_dump()
     if findings.paper:
         return {"Unseen lesions": scores, "Paper's test (leaky)": findings.paper.protocol.model_dump()}
@@ -83,13 +81,13 @@ def _score_columns(findings: Findings) -> dict[str, Mapping[str, Any]]:
     return {"Pooled out of fold" if findings.folds else "Test": scores}
 
 
-def _fold_values(findings: Findings, measures: Mapping[str, object]) -> pd.DataFrame:
+def _fold_values(findings: Result, measures: Mapping[str, object]) -> pd.DataFrame:
     """A row for each fold and a column for each score, NaN where a fold cannot give it."""
     folds = [_flat(fold.model_dump()) for fold in findings.folds]
     return pd.DataFrame({key: [fold[key] and fold[key]["value"] for fold in folds] for key in measures}, dtype=float)
 
 
-def _score_figures(findings: Findings) -> dict[str, str]:
+def _score_figures(findings: Result) -> dict[str, str]:
     figures = {}
     if rocs := curves.roc_curves(findings.outcomes):
         figures["roc"] = score_figures.class_rocs(rocs, findings.scores)
@@ -100,7 +98,7 @@ def _score_figures(findings: Findings) -> dict[str, str]:
     return figures
 
 
-def _training_figures(findings: Findings) -> dict[str, str]:
+def _training_figures(findings: Result) -> dict[str, str]:
     figures = {}
     if findings.drawn:
         figures["balance"] = training_figures.class_counts(balance_counts(findings))

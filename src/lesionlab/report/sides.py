@@ -6,8 +6,8 @@ import pandas as pd
 
 from lesionlab.datasets.dataset import SIDES
 from lesionlab.metrics.tables import Table
-from lesionlab.report.findings import Findings
 from lesionlab.report.wording import counted, listed
+from lesionlab.runs.result import Result
 from lesionlab.splits.split import LEFT_OUT, PAPER_TEST
 
 _HEADINGS = {
@@ -19,7 +19,7 @@ _HEADINGS = {
 }
 
 
-def side_counts(findings: Findings, split: pd.DataFrame) -> Table:
+def side_counts(findings: Result, split: pd.DataFrame) -> Table:
     """Images and groups, with a row for each class and a column for each side."""
 
     def cell(rows: pd.DataFrame) -> str:
@@ -31,7 +31,7 @@ def side_counts(findings: Findings, split: pd.DataFrame) -> Table:
     return [["Images (groups)", *(_HEADINGS[side] for side in sides)], *body]
 
 
-def balance_counts(findings: Findings) -> pd.DataFrame:
+def balance_counts(findings: Result) -> pd.DataFrame:
     """Each class's different training images, and how many an epoch draws, as far as either is known."""
     columns = {}
     if (split := findings.split) is not None:
@@ -43,7 +43,7 @@ def balance_counts(findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(columns).fillna(0).sort_index().rename(index=findings.name)
 
 
-def split_sentences(findings: Findings) -> Iterator[str]:
+def split_sentences(findings: Result) -> Iterator[str]:
     """What a reviewer asks about the split, from the split itself."""
     split, seed = findings.split, findings.card.recipe.get("split_seed")
     if split is None:
@@ -80,7 +80,7 @@ def _origins(split: pd.DataFrame, sides: list[str], seed: object) -> Iterator[st
         yield f"The {listed(drawn)} images were drawn by group, stratified by class (split seed {seed})."
 
 
-def _without_sides(findings: Findings, seed: object) -> Iterator[str]:
+def _without_sides(findings: Result, seed: object) -> Iterator[str]:
     scores = findings.scores
     images = f"{counted(scores.images, 'image')} in {counted(scores.groups, 'group')}"
     grouping = "Images were joined into groups by any lesion and patient ids and a search for repeated pictures."

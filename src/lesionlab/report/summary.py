@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from lesionlab.metrics.intervals import Score
 from lesionlab.metrics.scores import TOO_NARROW
-from lesionlab.report.findings import Findings, Paper
 from lesionlab.report.wording import counted, listed, percent
+from lesionlab.runs.result import Paper, Result
 
 _WIDE = 0.2  # an interval wider than this says little
 
 
-def opening(findings: Findings) -> list[str]:
+def opening(findings: Result) -> list[str]:
     """Paragraphs for a reader who knows skin but not machine learning."""
     paragraphs = [[_tested(findings), *_diagnoses(findings)]]
     if findings.paper:
@@ -19,7 +19,7 @@ def opening(findings: Findings) -> list[str]:
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
-def cautions(findings: Findings) -> Iterator[str]:
+def cautions(findings: Result) -> Iterator[str]:
     """What the reader must know before trusting the scores."""
     scores, thresholds = findings.scores, findings.card.thresholds
     if findings.card.image_kind == "generated":
@@ -51,7 +51,7 @@ def _with_interval(score: Score) -> str:
     return f"{percent(score.value, 0)} (95% interval {percent(score.low, 0)} to {percent(score.high, 0)})"
 
 
-def _tested(findings: Findings) -> str:
+def _tested(findings: Result) -> str:
     scores = findings.scores
     images = (
         f"{counted(scores.images, 'image')} of {counted(scores.groups, 'lesion or patient', 'lesions or patients')}"
@@ -66,7 +66,7 @@ def _tested(findings: Findings) -> str:
     return f"The model was tested on {images}; none is a copy of an image that it learnt from."
 
 
-def _diagnoses(findings: Findings) -> Iterator[str]:
+def _diagnoses(findings: Result) -> Iterator[str]:
     scores = findings.scores
     found = {code: each.sensitivity.value for code, each in scores.per_class.items() if each.sensitivity}
     if not scores.balanced_accuracy:
@@ -90,7 +90,7 @@ def _diagnoses(findings: Findings) -> Iterator[str]:
         )
 
 
-def _decisions(findings: Findings) -> Iterator[str]:
+def _decisions(findings: Result) -> Iterator[str]:
     scores, referral = findings.scores, findings.scores.referral
     if not findings.has_thresholds:
         return
@@ -116,7 +116,7 @@ def _decisions(findings: Findings) -> Iterator[str]:
         )
 
 
-def _claim(findings: Findings, paper: Paper) -> Iterator[str]:
+def _claim(findings: Result, paper: Paper) -> Iterator[str]:
     if paper.claimed is not None:
         yield f"After full training on HAM10000, {paper.claimant} claims an accuracy of {percent(paper.claimed, 0)}."
     if paper.protocol.accuracy:

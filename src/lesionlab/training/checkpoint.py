@@ -16,6 +16,7 @@ from lesionlab.files import atomic
 from lesionlab.training.learner import Learner
 
 CHECKPOINT_FORMAT = 1
+_BACKBONE = "/body."  # its name in the stored format
 
 Parts = dict[str, dict[str, Tensor]]
 History = list[dict[str, float]]
@@ -66,7 +67,11 @@ def restore(learner: Learner, path: Path) -> Progress:
 
 def _save(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     """Store named sets of tensors, and facts that JSON can hold."""
-    tensors = {f"{part}/{name}": tensor.contiguous() for part, named in parts.items() for name, tensor in named.items()}
+    tensors = {
+        f"{part}/{name}".replace("/backbone.", _BACKBONE): tensor.contiguous()
+        for part, named in parts.items()
+        for name, tensor in named.items()
+    }
     with atomic(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode  # safetensors leaves its file readable by its owner alone
@@ -83,7 +88,7 @@ def load_checkpoint(path: Path) -> tuple[Parts, dict[str, Any]]:
         with safe_open(path, "pt") as stored:
             facts = json.loads(stored.metadata()["lesionlab"])
             for key in stored.keys():  # noqa: SIM118 (it is no dict)
-                part, name = key.split("/", 1)
+                part, name = key.replace(_BACKBONE, "/backbone.").split("/", 1)
                 parts.setdefault(part, {})[name] = stored.get_tensor(key).clone()
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise LesionlabError(f"{path} is damaged. Delete it to train again from the start.") from error

@@ -1,4 +1,4 @@
-"""All that a report is made from."""
+"""What a run found: all that its files and pages are made from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Paper:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Result:
     """A model's scores on unseen images and, where a run made the model, how it did so."""
 
     title: str

@@ -10,13 +10,14 @@ from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError
 from lesionlab.files import write_csv, write_text
+from lesionlab.metrics.outcomes import Outcomes, read_outcomes, write_outcomes
+from lesionlab.metrics.scores import Scores
 from lesionlab.model.session import MODEL_FILE, Model, load_model
 from lesionlab.recipes.loading import recipe_text
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.gallery import write_gallery
-from lesionlab.report.run_report import Findings, write_report
-from lesionlab.metrics.outcomes import Outcomes, read_outcomes, write_outcomes
-from lesionlab.metrics.scores import Scores
+from lesionlab.report.run_report import write_report
+from lesionlab.runs.result import Result
 
 _METRICS = "metrics.json"
 
@@ -67,7 +68,7 @@ def write_plan(folder: Path, recipe: Recipe, split: Dataset) -> None:
     )
 
 
-def write_results(folder: Path, findings: Findings, dataset: Dataset, augmented: np.ndarray | None = None) -> None:
+def write_results(folder: Path, findings: Result, dataset: Dataset, augmented: np.ndarray | None = None) -> None:
     """The answers, the pages, and last of all metrics.json, which marks the folder as finished."""
     write_outcomes(folder / "predictions.csv", findings.outcomes, f"{findings.card.meaning} {findings.card.notice}")
     write_report(folder / "report.html", findings)
@@ -102,9 +103,9 @@ def problem_remarks(dataset: Dataset, folder: Path) -> list[str]:
     return [f"Bad files or rows skipped: {skipped:,}, listed in problems.csv."] if skipped else []
 
 
-def reopen(run: Run, split: Dataset) -> Findings:
+def reopen(run: Run, split: Dataset) -> Result:
     """A finished run's card, answers and scores."""
     card, stored = run.model.card, read_outcomes(run.folder / "predictions.csv")
     rows = split.rows[split.rows["side"] == "test"].reset_index(drop=True)
     answers = replace(stored.answers, mix=card.carried_mix)
-    return Findings(run.folder.name, card, run.scores, Outcomes(rows, answers, split.malignancy, card.class_mix))
+    return Result(run.folder.name, card, run.scores, Outcomes(rows, answers, split.malignancy, card.class_mix))
