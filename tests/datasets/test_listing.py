@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lesionlab.datasets.dataset import TRAITS
+from lesionlab.datasets.dataset import METADATA
 from lesionlab.datasets.listing import list_dataset
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.tables.options import ReadOptions
@@ -44,7 +44,7 @@ def test_class_folders_give_labels_and_sides_even_with_one_file_name(tmp_path):
     assert [(problem.kind, problem.where, problem.bad) for problem in dataset.problems] == [
         ("unlabelled", images[3], False)
     ]
-    assert list(dataset.rows) == ["image", "file", "label", "lesion", "patient", "side", *TRAITS]
+    assert list(dataset.rows) == ["image", "file", "label", "lesion", "patient", "side", *METADATA]
     assert dataset.rows["file"][0].read() == images[0].encode()
 
 

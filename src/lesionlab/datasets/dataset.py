@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 SIDES = ("train", "validation", "test")
-TRAITS = ("age", "sex", "site", "source", "skin_type")
+METADATA = ("age", "sex", "site", "source", "skin_type")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Dataset:
     """Labelled images, a row each.
 
     A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `lesion`,
-    `patient`, `side` and the `TRAITS`. `age` is a float, NaN if missing; the rest is text, "" if missing.
+    `patient`, `side` and the `METADATA`. `age` is a float, NaN if missing; the rest is text, "" if missing.
     A loaded one adds `digest` (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
     """
 

@@ -72,13 +72,13 @@ def generate_lesions(folder: Path, lesions_per_class: int = 40, seed: int = 0) -
         code = codes[number % len(codes)]
         canvas = _lesion(rng, _LOOKS[code])
         age = 5 * round(np.clip(rng.normal(_LOOKS[code].age, 14), 15, 90) / 5)
-        traits = (age, rng.choice(["female", "male"]), rng.choice(_SITES), "generated")
+        metadata = (age, rng.choice(["female", "male"]), rng.choice(_SITES), "generated")
         rows: list[tuple[object, ...]] = []
         for view in "abc"[: rng.integers(2, 4)]:
             name = f"generated_{number:04}{view}.jpg"
             with atomic(folder / "images" / name) as partial:
                 Image.fromarray(_view(rng, canvas)).save(partial, quality=90)
-            rows.append((name, f"lesion_{number:04}", code, *traits))
+            rows.append((name, f"lesion_{number:04}", code, *metadata))
         return rows
 
     lesions = in_parallel(write_lesion, range(lesions_per_class * len(codes)))

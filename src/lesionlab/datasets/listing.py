@@ -8,7 +8,7 @@ import pandas as pd
 
 from lesionlab.console import remark, some
 from lesionlab.datasets import classes
-from lesionlab.datasets.dataset import TRAITS, Dataset, Problem
+from lesionlab.datasets.dataset import METADATA, Dataset, Problem
 from lesionlab.datasets.download import locate
 from lesionlab.datasets.layouts import read_folders
 from lesionlab.datasets.pairing import find_candidates, merge_repeats, pair_rows
@@ -30,15 +30,15 @@ from lesionlab.tables.matching import match_names
 from lesionlab.tables.options import ReadOptions
 from lesionlab.tables.roles import Roles
 
-_TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", *(trait for trait in TRAITS if trait != "age")]
+_TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", *(name for name in METADATA if name != "age")]
 
 
-def list_dataset(data: str | Path, reading: ReadOptions) -> Dataset:
+def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     """The labelled images of a folder, a zip, a label table or a named dataset, sorted by name.
 
     A row that cannot be used becomes one of the `problems`. Only data that cannot be understood at all raises.
     """
-    labels, images, root = _find(locate(data), reading)
+    labels, images, root = _find(locate(data), options)
     folders = read_folders(images)
     rows = labels.rows
     rows = rows.assign(candidates=find_candidates(rows, images, folders["side"].tolist()))
@@ -48,10 +48,10 @@ def list_dataset(data: str | Path, reading: ReadOptions) -> Dataset:
             f"None of the images that the table names, such as {rows['name'].max()}, is under {root}. "
             "Say where they are with --images, or which column names them with --image-column."
         )
-    rows, changes = classes.relabel(rows, reading)
-    malignancy = classes.malignancy(set(rows["label"].unique()) - {""}, reading)
+    rows, changes = classes.relabel(rows, options)
+    malignancy = classes.malignancy(set(rows["label"].unique()) - {""}, options)
     rows, unpaired = pair_rows(rows, images, root)
-    rows, contradictory = merge_repeats(_completed(rows, images, folders, reading))
+    rows, contradictory = merge_repeats(_completed(rows, images, folders, options))
     rows = rows.sort_values("image", ignore_index=True)
     unnamed = [
         Problem("unlisted", image.name, "No row names this image, so it is left out.", bad=False)
@@ -62,7 +62,7 @@ def list_dataset(data: str | Path, reading: ReadOptions) -> Dataset:
     listed = rows[_TEXT_COLUMNS].astype(str).assign(age=rows["age"].astype(float))
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
     dataset = Dataset(
-        listed[["image", "file", "label", "lesion", "patient", "side", *TRAITS]],
+        listed[["image", "file", "label", "lesion", "patient", "side", *METADATA]],
         {code: malignancy[code] for code in sorted(rows["label"].unique())},
         (*unpaired, *contradictory, *_mixed_lesions(rows), *unnamed),
         relabel=changes,
@@ -73,20 +73,20 @@ def list_dataset(data: str | Path, reading: ReadOptions) -> Dataset:
     return dataset
 
 
-def _find(path: Path, reading: ReadOptions) -> tuple[Labels, list[Source], Path]:
+def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], Path]:
     """The labels, the images, and where those were looked for."""
     is_table = not path.is_dir() and path.suffix.lower() != ".zip"
     if is_table and path.suffix.lower() in IMAGE_SUFFIXES:
         raise LesionlabError(f"{path} is one image. DATA is a folder, a zip or a label table.")
-    labels = read_labels(path, reading) if is_table else None
-    root = Path(reading.images).expanduser() if reading.images else path.parent if is_table else path
+    labels = read_labels(path, options) if is_table else None
+    root = Path(options.images).expanduser() if options.images else path.parent if is_table else path
     files = find_files(root)
     images = list(filter(is_image, files))
     if not images:
         raise LesionlabError(f"There are no images under {root.absolute()}. Say where they are with --images.")
     if labels is None:
-        tables = understand(files if root == path else find_files(path), reading)
-        labels = choose_labels(_about(tables, images), reading) or _class_folders(images, tables, reading, root)
+        tables = understand(files if root == path else find_files(path), options)
+        labels = choose_labels(_about(tables, images), options) or _class_folders(images, tables, options, root)
     return labels, images, root
 
 
@@ -106,30 +106,30 @@ def _about(tables: list[Roles], images: Sequence[Source]) -> list[Roles]:
     return [roles for roles in tables if roles not in foreign]
 
 
-def _class_folders(images: Sequence[Source], tables: list[Roles], reading: ReadOptions, root: Path) -> Labels:
+def _class_folders(images: Sequence[Source], tables: list[Roles], options: ReadOptions, root: Path) -> Labels:
     labels = read_folders(images)["label"]
     if not any(malignancy_of(code) is not None for code in labels.unique()):
         # Folders with unknown names may be no classes at all, if a table has the labels under a heading of its own.
         for roles in tables:
             unknown = "label" in roles.columns or not all(map(has_role, roles.table.headings))
             if (roles.columns.keys() & {"image", "label"} and unknown) or not labels.any():
-                raise not_understood(roles, reading)
+                raise not_understood(roles, options)
     if not labels.any():
         raise LesionlabError(
             f"{root} has no labels. Add a table with a row for each image, or put each class in a folder."
         )
     remark(f"{root}: classes from the folders' names.")
     rows = pd.DataFrame({"name": [image.name for image in images], "label": labels}, dtype=object)
-    return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, reading))
+    return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, options))
 
 
 def _completed(
-    rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, reading: ReadOptions
+    rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, options: ReadOptions
 ) -> pd.DataFrame:
     """The rows with `image` and every other column. Folders give the ids and the split that no table gave."""
     told = folders.iloc[rows["position"]].set_axis(rows.index)
     rows = rows.drop(columns=["candidates", "name"]).assign(image=[images[one].name for one in rows["position"]])
-    refused = {"side": reading.split_column, "patient": reading.patient_column, "lesion": reading.lesion_column}
+    refused = {"side": options.split_column, "patient": options.patient_column, "lesion": options.lesion_column}
     # One folder named "test" around everything is no split.
     taken = [role for role in refused if role not in rows and refused[role] != "" and told[role].nunique() > 1]
     rows = rows.assign(**{role: told[role] for role in taken})

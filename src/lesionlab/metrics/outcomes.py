@@ -24,7 +24,7 @@ _FLAGS = {"true": True, "false": False, "": None}
 class Outcomes:
     """N images, each with its truth and its answer.
 
-    `rows` has `image`, `label`, `group`, `digest` and the `TRAITS`. A label may be a class that the model lacks.
+    `rows` has `image`, `label`, `group`, `digest` and the `METADATA`. A label may be a class that the model lacks.
     `malignancy` covers the model's classes and the labels. `class_mix` is the model's training mix.
     """
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lesionlab.datasets.dataset import TRAITS
+from lesionlab.datasets.dataset import METADATA
 
 _AGE_EDGES = (-np.inf, 30, 45, 60, 75, np.inf)
 _AGE_BANDS = ("under 30", "30–44", "45–59", "60–74", "75 and over")
@@ -14,7 +14,7 @@ _REST, _MISSING = "all others", "unknown"
 def subgroup_masks(rows: pd.DataFrame) -> dict[str, dict[str, np.ndarray]]:
     """For each trait that the rows record, the images that have each of its values, in the order to show them."""
     masks = {}
-    for trait in (trait for trait in TRAITS if trait in rows):
+    for trait in (trait for trait in METADATA if trait in rows):
         values, order = _age_bands(rows[trait]) if trait == "age" else _commonest(rows[trait])
         found = {name: mask for name in (*order, _REST, _MISSING) if (mask := (values == name).to_numpy()).any()}
         if set(found) - {_MISSING}:

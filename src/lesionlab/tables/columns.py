@@ -95,13 +95,13 @@ def form_of(headings: Iterable[str]) -> Form | None:
     return next((form for form in _FORMS if form.headings <= keys), None)
 
 
-def asked_for(reading: ReadOptions) -> dict[str, str]:
+def asked_for(options: ReadOptions) -> dict[str, str]:
     """The headings that options name, by role. An empty one says that no column has the role."""
     asked = {
-        "image": reading.image_column,
-        "label": reading.label_column,
-        "lesion": reading.lesion_column,
-        "patient": reading.patient_column,
-        "side": reading.split_column,
+        "image": options.image_column,
+        "label": options.label_column,
+        "lesion": options.lesion_column,
+        "patient": options.patient_column,
+        "side": options.split_column,
     }
     return {role: heading for role, heading in asked.items() if heading is not None}

@@ -1,4 +1,4 @@
-"""Second tables: those that give the ids and traits of images whose labels are elsewhere."""
+"""Second tables: those that give the ids and metadata of images whose labels are elsewhere."""
 
 from typing import NamedTuple
 

@@ -63,9 +63,9 @@ def quoted(headings: list[str], most: int = 30) -> str:
     return some([f'"{heading}"' for heading in headings], most)
 
 
-def find_roles(table: Table, reading: ReadOptions) -> Roles:
+def find_roles(table: Table, options: ReadOptions) -> Roles:
     """Options come first, then synonyms."""
-    asked = asked_for(reading)
+    asked = asked_for(options)
     columns = {role: found for role, heading in asked.items() if (found := _named(table, heading))}
     one_hot, rivals = False, {}
     for role in SYNONYMS:
@@ -113,7 +113,7 @@ def read_rows(roles: Roles) -> pd.DataFrame:
     return rows
 
 
-def unread_traits(roles: Roles) -> list[str]:
+def unread_metadata(roles: Roles) -> list[str]:
     """A remark for each column of ages, sexes, sites or skin types that holds something else too."""
     remarks = []
     for role in (role for role in ("age", "sex", "site", "skin_type") if role in roles.columns):

@@ -53,7 +53,7 @@ class Table:
         return pd.Series(meanings[codes], index=self.cells.index, dtype=object)
 
 
-def read_tables(source: Source, reading: ReadOptions) -> list[Table]:
+def read_tables(source: Source, options: ReadOptions) -> list[Table]:
     """The table in a text file, or one for each sheet of a workbook. What is empty gives none."""
     try:
         content = source.path.read_bytes() if source.member is None else source.read()
@@ -62,10 +62,10 @@ def read_tables(source: Source, reading: ReadOptions) -> list[Table]:
     except UnreadableImageError as error:
         raise LesionlabError(f"{source.name} in {source.path.name}: {error}") from error
     read = _read_workbook if source.name.lower().endswith(WORKBOOK_SUFFIXES) else _read_text
-    return list(read(source.name, content, reading))
+    return list(read(source.name, content, options))
 
 
-def _read_text(name: str, content: bytes, reading: ReadOptions) -> Iterator[Table]:
+def _read_text(name: str, content: bytes, options: ReadOptions) -> Iterator[Table]:
     _check_length(name, max(content.count(b"\n"), content.count(b"\r")) - _HEADER_WITHIN)
     # Left to choose among all code pages, the detector takes a table with one accent for Big5.
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
@@ -73,11 +73,11 @@ def _read_text(name: str, content: bytes, reading: ReadOptions) -> Iterator[Tabl
         raise LesionlabError(f'{name} is not text that lesionlab can read. Save it as "CSV UTF-8" or as .xlsx.')
     try:
         tops = {mark: _top_rows(text, mark) for mark in _DELIMITERS}
-        delimiter = max(tops, key=lambda mark: max((_likeness(row, reading) for row in tops[mark]), default=(0, 0)))
+        delimiter = max(tops, key=lambda mark: max((_likeness(row, options) for row in tops[mark]), default=(0, 0)))
         top = tops[delimiter]
         if not any(map(any, top)):
             return
-        header = _header_row(top, reading)
+        header = _header_row(top, options)
         width = len(top[header])
         grid = pd.read_csv(
             io.StringIO(text, newline=None),
@@ -106,19 +106,19 @@ def _top_rows(text: str, delimiter: str) -> list[list[str]]:
     return list(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), _HEADER_WITHIN))
 
 
-def _read_workbook(name: str, content: bytes, reading: ReadOptions) -> Iterator[Table]:
+def _read_workbook(name: str, content: bytes, options: ReadOptions) -> Iterator[Table]:
     merges = not name.lower().endswith(".ods")  # calamine cannot tell them there
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in workbook.sheets_metadata:
-            if about.visible != SheetVisibleEnum.Visible and plain(about.name) != plain(reading.sheet or ""):
+            if about.visible != SheetVisibleEnum.Visible and plain(about.name) != plain(options.sheet or ""):
                 continue
             sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=merges)
             _check_length(name, sheet.total_height - _HEADER_WITHIN)
             rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             if not any(map(any, rows)):
                 continue
-            header = _header_row(rows[:_HEADER_WITHIN], reading)
+            header = _header_row(rows[:_HEADER_WITHIN], options)
             # A patient's id is often one cell merged down over all of their rows.
             for (first, column), (last, _) in sheet.merged_cell_ranges if merges else ():
                 for row in rows[first + 1 : last + 1] if first != header else ():
@@ -133,17 +133,17 @@ def _as_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _likeness(row: Sequence[str], reading: ReadOptions) -> tuple[int, int]:
+def _likeness(row: Sequence[str], options: ReadOptions) -> tuple[int, int]:
     """How much a row looks like a header: its known headings, then its filled cells."""
     filled = [cell for cell in row if cell.strip(_SPACES)]
-    asked = set(map(plain, asked_for(reading).values())) - {""}
+    asked = set(map(plain, asked_for(options).values())) - {""}
     known = sum(has_role(cell) or plain(cell) in asked for cell in filled) if len(filled) > 1 else 0
     one_hot = sum(map(is_class_heading, filled)) if known else 0
     return known + (one_hot > 1), len(filled)
 
 
-def _header_row(top: Sequence[Sequence[str]], reading: ReadOptions) -> int:
-    return max(range(len(top)), key=lambda number: _likeness(top[number], reading))
+def _header_row(top: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    return max(range(len(top)), key=lambda number: _likeness(top[number], options))
 
 
 def _under_header(name: str, grid: pd.DataFrame, header: int, sheet: str | None = None) -> Table:
