@@ -44,7 +44,7 @@ def test_class_folders_give_labels_and_sides_even_with_one_file_name(tmp_path):
     assert [(problem.kind, problem.where, problem.bad) for problem in dataset.problems] == [
         ("unlabelled", images[3], False)
     ]
-    assert list(dataset.rows) == ["image", "file", "label", "lesion", "patient", "side", *METADATA]
+    assert list(dataset.rows) == ["image", "file", "label", "lesion", "patient", "side", "kind", *METADATA]
     assert dataset.rows["file"][0].read() == images[0].encode()
 
 
@@ -219,6 +219,14 @@ def test_public_data_brings_its_terms(tmp_path, table, kind, terms):
     dataset = list_dataset(lay_out(tmp_path, "PAT_1_2_3.png", "ISIC_9000001.jpg", labels=table), ReadOptions())
     assert dataset.image_kind == kind
     assert terms in dataset.licence
+
+
+def test_each_image_has_its_kind_and_a_borrowed_one_names_its_set(tmp_path):
+    table = "image,dx,image_type\nISIC_0034400,nv,\na,nv,TBP tile: close-up\nb,nv,RCM: mosaic\nc,nv,\n"
+    dataset = list_dataset(lay_out(tmp_path, "ISIC_0034400.jpg", "a.jpg", "b.jpg", "c.jpg", t=table), ReadOptions())
+    assert dataset.rows["kind"].tolist() == ["dermoscopic", "total-body", "confocal", ""]
+    assert (dataset.public, dataset.image_kind) == (("isic2018-validation",), None)
+    assert dataset.take([1]).image_kind == "total-body"
 
 
 def test_ham10000_is_read_from_its_zips_without_the_masks(real_data):

@@ -4,7 +4,7 @@ import string
 import pytest
 
 from lesionlab.tables import vocabularies
-from lesionlab.tables.vocabularies import credit, licence, sex, site, skin_type
+from lesionlab.tables.vocabularies import credit, licence, sex, site, skin_tone, skin_type
 
 PUBLIC_SITES = (
     "back;lower extremity;trunk;upper extremity;abdomen;face;chest;foot;neck;scalp;hand;ear;genital;acral;"
@@ -36,6 +36,8 @@ def test_the_sites_of_ham10000_isic_and_pad_stay_as_published():
         (skin_type, "Fitzpatrick type iv", "IV"),
         (skin_type, "II-III", "other"),
         (skin_type, "-", ""),
+        (skin_tone, "0", "0"),
+        (skin_tone, "40100", "other"),
         (licence, "cc by-nc 4.0", "CC-BY-NC"),
         (licence, "CC0", "CC-0"),
         (licence, "Consent form 40100", "other"),
@@ -47,7 +49,7 @@ def test_a_cell_becomes_a_fixed_word(meaning, cell, word):
     assert meaning(cell) == word
 
 
-@pytest.mark.parametrize("meaning", [site, sex, skin_type, licence, credit])
+@pytest.mark.parametrize("meaning", [site, sex, skin_type, skin_tone, licence, credit])
 def test_no_text_gets_through_and_an_answer_is_its_own_answer(meaning):
     generator = random.Random(0)
     words = [*vocabularies._SITES, "male", "F", "II", "5", "CC-BY", "Anonymous", "other", ""]

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 SIDES = ("train", "validation", "test")
-METADATA = ("age", "sex", "site", "source", "skin_type")
+METADATA = ("age", "sex", "site", "source", "skin_type", "skin_tone")
+KINDS = ("dermoscopic", "clinical", "total-body", "confocal", "generated")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Dataset:
     """Labelled images, a row each.
 
     A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `lesion`,
-    `patient`, `side` and the `METADATA`. `age` is a float, NaN if missing; the rest is text, "" if missing.
+    `patient`, `side`, `kind` (one of the `KINDS`) and the `METADATA`. `age` is a float, NaN if missing; the rest is
+    text, "" if missing.
     A loaded one adds `digest` (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
     """
 
@@ -34,8 +36,14 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     same_lesion: tuple[tuple[str, str, str], ...] = ()  # image, image, and "copy" or "photograph"
     relabel: Mapping[str, str | None] = field(default_factory=dict)
-    image_kind: str | None = None  # "dermoscopic", "clinical" or "generated", where the data tells
-    licence: str | None = None  # terms and credit, for the public datasets
+    public: tuple[str, ...] = ()  # the public sets that the images are from, as keys of `public.NAMES`
+    licence: str | None = None  # terms and credit, in fixed words
+
+    @property
+    def image_kind(self) -> str | None:
+        """The kind of all the images, if they are known to be of one."""
+        kinds = set(self.rows.get("kind", ()))
+        return (kinds.pop() or None) if len(kinds) == 1 else None
 
     @property
     def classes(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lesionlab import __version__
 from lesionlab.console import progress, remark
-from lesionlab.datasets.public import HAM10000_TERMS
+from lesionlab.datasets.public import SETS
 from lesionlab.errors import LesionlabError
 from lesionlab.files import cache_folder
 
@@ -74,7 +74,7 @@ def download(name: str) -> Path:
     pooch.get_logger().setLevel("WARNING")
     folder = cache_folder("downloads", name)
     if not all((folder / remote.name).exists() for remote in DOWNLOADS[name]):
-        remark(f"Downloading {name} into {folder}.\n{HAM10000_TERMS}")
+        remark(f"Downloading {name} into {folder}.\n{SETS[name].terms}")
     by_hand = f"Run the command again, or download the files from {_HOME} and give their folder as DATA."
     for remote in DOWNLOADS[name]:
         try:

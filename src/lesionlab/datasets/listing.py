@@ -30,7 +30,7 @@ from lesionlab.tables.matching import match_names
 from lesionlab.tables.options import ReadOptions
 from lesionlab.tables.roles import Roles
 
-_TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", *(name for name in METADATA if name != "age")]
+_TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", "kind", *(name for name in METADATA if name != "age")]
 
 
 def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
@@ -58,15 +58,15 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
         for position, image in enumerate(images)
         if position not in named
     ]
-    image_kind, licence = provenance(rows, labels.headings)
-    listed = rows[_TEXT_COLUMNS].astype(str).assign(age=rows["age"].astype(float))
+    public, kinds, licence = provenance(rows, labels.headings)
+    listed = rows[_TEXT_COLUMNS].astype(str).assign(age=rows["age"].astype(float), kind=kinds.astype(str))
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
     dataset = Dataset(
-        listed[["image", "file", "label", "lesion", "patient", "side", *METADATA]],
+        listed[["image", "file", "label", "lesion", "patient", "side", "kind", *METADATA]],
         {code: malignancy[code] for code in sorted(rows["label"].unique())},
         (*unpaired, *contradictory, *_mixed_lesions(rows), *unnamed),
         relabel=changes,
-        image_kind=image_kind,
+        public=public,
         licence=licence,
     )
     _describe(dataset)

@@ -21,6 +21,13 @@ _SIDES = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
     **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
+_KINDS = {
+    "total-body": r"\btbp\b|(total|whole).?body",
+    "confocal": r"\brcm\b|confocal",
+    "dermoscopic": r"derm(at)?os[ck]op|\bderm(o|a)?\b|\b(dsc|dms)\b",
+    "clinical": r"clinic|klinisch|macro|close.?up|overview",
+    "generated": "generated",
+}
 _OLDEST = 120
 
 
@@ -54,5 +61,5 @@ def age(cell: str) -> float:
 
 
 def image_kind(cell: str) -> str:
-    kinds = {"derm": "dermoscopic", "clinical": "clinical", "generated": "generated"}
-    return next((kind for start, kind in kinds.items() if cell.lower().startswith(start)), "")
+    """The kind of image that a cell or a heading names: "TBP tile: close-up" is `total-body`."""
+    return next((kind for kind, words in _KINDS.items() if re.search(words, cell.lower().replace("_", " "))), "")

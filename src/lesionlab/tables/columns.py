@@ -39,7 +39,8 @@ SYNONYMS = {
     ),
     "source": ("source|dataset|datasource|clinic|hospital|cent(re|er)|institution",),
     "skin_type": ("(fit[sz]patrick|fst)(skin)?(type|scale|phototype)?|(skin)?phototype|skintype|hauttyp",),
-    "image_kind": ("imagetype|modality",),
+    "skin_tone": ("skintone(class)?",),
+    "kind": ("(image|photo)(type|kind)|modality",),
     "licence": ("(copyright)?licen[cs]e",),
     "credit": ("attribution",),
 }

@@ -26,7 +26,8 @@ MEANINGS: dict[str, Callable[[str], Any]] = {
     "site": vocabularies.site,
     "source": cells.text,
     "skin_type": vocabularies.skin_type,
-    "image_kind": cells.image_kind,
+    "skin_tone": vocabularies.skin_tone,
+    "kind": cells.image_kind,
     "licence": vocabularies.licence,
     "credit": vocabularies.credit,
 }
@@ -116,7 +117,7 @@ def read_rows(roles: Roles) -> pd.DataFrame:
 def unread_metadata(roles: Roles) -> list[str]:
     """A remark for each column of ages, sexes, sites or skin types that holds something else too."""
     remarks = []
-    for role in (role for role in ("age", "sex", "site", "skin_type") if role in roles.columns):
+    for role in (role for role in ("age", "sex", "site", "skin_type", "skin_tone") if role in roles.columns):
         written = roles.table.column(roles.columns[role][0], cells.text).unique()
         meant = pd.Series(list(map(MEANINGS[role], written)), dtype=object)
         if unread := sorted(filter(None, written[meant.isna() | meant.isin(["", vocabularies.OTHER])])):

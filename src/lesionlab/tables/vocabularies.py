@@ -1,6 +1,6 @@
 """The fixed words that a cell may become in a report or a model file, so that none of a user's own text gets there.
 
-`site`, `sex` and `skin_type` give one of their words, `OTHER`, or "" for a missing value, and keep their own answers.
+Each function gives one of its words, `OTHER`, or "" for a missing value, and leaves its own answers as they are.
 """
 
 import re
@@ -90,6 +90,13 @@ def skin_type(cell: str) -> str:
     if value in ("1", "2", "3", "4", "5", "6"):
         return _SKIN_TYPES[int(value) - 1]
     return words and (value if value in _SKIN_TYPES else OTHER)
+
+
+def skin_tone(cell: str) -> str:
+    """A grade from 0 to 10, on the data's own scale. MILK10k's runs from 0, the darkest, to 5."""
+    words = _words(cell)
+    grade = re.fullmatch(r"([0-9]|10)( 0+)?", words)
+    return words and (grade[1] if grade else OTHER)
 
 
 def licence(cell: str) -> str:
