@@ -21,9 +21,12 @@ from lesionlab.cli.options import (
     reads_data,
     settings,
 )
+from lesionlab.cli.repeats import StrictGroup
 from lesionlab.console import leads, remark
 
-app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = Typer(
+    cls=StrictGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _print_version(asked: bool) -> None:
