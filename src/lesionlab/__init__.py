@@ -2,9 +2,6 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
-
-from lesionlab.errors import LesionlabError, UsageError
 
 __version__ = "0.1.0"
 
@@ -12,6 +9,7 @@ __version__ = "0.1.0"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+TYPE_CHECKING = False  # nothing slow is imported before the command can catch Ctrl+C, not even `typing`
 if TYPE_CHECKING:
     from lesionlab.commands.adapt import adapt
     from lesionlab.commands.audit import audit
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
     from lesionlab.commands.saving import Run
     from lesionlab.commands.train import train
     from lesionlab.commands.tune import tune
+    from lesionlab.errors import LesionlabError, UsageError
     from lesionlab.images.bilateral import bilateral_filter, mse, psnr
     from lesionlab.images.segmentation import lesion_mask, segment
     from lesionlab.metrics.scores import Scores
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
 _COMMANDS = ("adapt", "audit", "cache", "compare", "demo", "evaluate", "predict", "reproduce", "train", "tune")
 _HOMES = {
     **{name: f"commands.{name}" for name in _COMMANDS},
+    **dict.fromkeys(("LesionlabError", "UsageError"), "errors"),
     **dict.fromkeys(("bilateral_filter", "mse", "psnr"), "images.bilateral"),
     **dict.fromkeys(("lesion_mask", "segment"), "images.segmentation"),
     **dict.fromkeys(("Model", "load_model"), "model.session"),
@@ -48,7 +48,7 @@ _HOMES = {
     "serve": "web.serving",
 }
 
-__all__ = ["LesionlabError", "UsageError", *_HOMES]
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> object:

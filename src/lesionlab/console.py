@@ -1,6 +1,8 @@
-"""Remarks and progress, on standard error."""
+"""Remarks and progress: INFO records of the logger "lesionlab", shown on standard error unless the host says no."""
 
+import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,12 +10,40 @@ from contextlib import contextmanager
 
 _BAR_AFTER_SECONDS = 0.5
 _LINE_EVERY_SECONDS = 30
+# Control characters, those that reverse the direction of text, and bytes that were no text.
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_log = logging.getLogger("lesionlab")
+
+
+class _StandardError(logging.Handler):
+    """Shows a remark, unless the host has a handler for lesionlab's, or one that would show it a second time."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        streams = [getattr(handler, "stream", None) for handler in logging.root.handlers if _log.propagate]
+        if _log.handlers == [self] and not {sys.stderr, sys.stdout, sys.__stderr__, sys.__stdout__} & set(streams):
+            print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+_log.addHandler(_StandardError())
+_log.setLevel(_log.level or logging.INFO)
 
 
 def remark(text: str) -> None:
     """Tell the user something that is not a result."""
     if leads():
-        print(text, file=sys.stderr, flush=True)
+        _log.info(printable(text))
+
+
+def printable(text: object, keep: str = "\n") -> str:
+    r"""Text that cannot steer a terminal: control characters but those in `keep` are spelt out, as in `\x1b`."""
+
+    def spelt(match: re.Match[str]) -> str:
+        code = ord(match[0])
+        # JSON has none of the first kind and reads the second, so it stays JSON.
+        return match[0] if match[0] in keep else f"\\x{code:02x}" if code < 0x20 else f"\\u{code:04x}"
+
+    return _UNPRINTABLE.sub(spelt, str(text))
 
 
 def leads() -> bool:
@@ -23,7 +53,7 @@ def leads() -> bool:
 
 def some(names: Sequence[object], most: int = 5) -> str:
     """The first few names for a message: `a, b, c and 40 more`."""
-    shown = ", ".join(map(str, names[:most]))
+    shown = printable(", ".join(map(str, names[:most])), keep="")
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
@@ -33,12 +63,12 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    console = Console(stderr=True)
-    live = leads() and (console.is_terminal or console.is_jupyter)
+    console = Console(file=getattr(sys.stderr, "unfiltered", sys.stderr))  # the command's own spells out escape codes
+    live = leads() and _log.isEnabledFor(logging.INFO) and (console.is_terminal or console.is_jupyter)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     details = (TextColumn("{task.fields[note]}", markup=False), TimeRemainingColumn())
     bar = Progress(*columns, *details, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
-    task = bar.add_task(description, total=total, note="")
+    task = bar.add_task(printable(description), total=total, note="")
     started = last_line = time.monotonic()
     done = 0
 

@@ -1,10 +1,15 @@
 """The failures that lesionlab expects. Each message names the thing and the way out."""
 
+from lesionlab.console import printable
+
 
 class LesionlabError(Exception):
     """Bad data or a failed run: exit status 1."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class UsageError(LesionlabError):
