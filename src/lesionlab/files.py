@@ -4,8 +4,10 @@ import csv
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -15,21 +17,56 @@ Place = str | os.PathLike[str]
 
 # A spreadsheet runs a cell that starts like a formula; a leading apostrophe stops that.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_SCRATCH = re.compile(r"\.lesionlab-[0-9a-f]{12}(\.lock)?")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` only if the block ends well."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
+        with scratch(path.parent) as folder:  # a folder, since some writers put files of their own beside the path
+            partial = folder / f"partial{path.suffix}"
+            yield partial
+            partial.replace(path)
     except OSError as error:
         raise LesionlabError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+
+
+@contextmanager
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    """Yield a hidden folder, in `parent` or the cache. It goes when the block ends or, after a kill, in a later run."""
+    parent = parent or cache_folder("pixels")
+    _sweep_once(parent)
+    folder = parent / f".lesionlab-{secrets.token_hex(6)}"
+    with _held(folder, timeout=-1):
+        folder.mkdir()
+        yield folder
+
+
+def sweep(parent: Path) -> None:
+    """Remove the `scratch` folders that killed runs left in `parent`. Those in use, by any process, stay."""
+    for name in {path.stem for path in parent.glob(".lesionlab-*") if _SCRATCH.fullmatch(path.name)}:
+        with suppress(OSError), _held(parent / name, timeout=0):
+            pass
+
+
+_sweep_once = cache(sweep)  # listing a folder for each of its many files would take quadratic time
+
+
+@contextmanager
+def _held(folder: Path, timeout: float) -> Iterator[None]:
+    """Lock a scratch folder, and remove it afterwards. The system drops a lock when its process dies."""
+    from filelock import FileLock
+
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, timeout=timeout):
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # Windows cannot delete an open file; there, the lock removes its own
+                lock.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -76,6 +113,7 @@ def cache_folder(*parts: str) -> Path:
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise LesionlabError(f"Cannot write {folder}: {error.strerror}. Set LESIONLAB_CACHE to move it.") from error
+    _sweep_once(root / "pixels")
     return folder
 
 

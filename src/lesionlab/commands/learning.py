@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from lesionlab.console import remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError
 from lesionlab.export.backbone import export
-from lesionlab.files import Place, write_csv
+from lesionlab.files import Place, scratch, write_csv
 from lesionlab.images.cache import Pixels
 from lesionlab.metrics.scores import Scores
 from lesionlab.networks.classifier import layer_table
@@ -116,7 +115,7 @@ def _follow(recipe: Recipe, splits: Sequence[Dataset], pixels: Pixels) -> Run:
         if message not in own:
             raise LesionlabError("This machine's data or recipe differs from the first machine's. Give each the same.")
         split = splits[own.index(message)]
-        with TemporaryDirectory() as folder:
+        with scratch() as folder:
             checkpoint = Path(folder, _CHECKPOINT)
             if stored := from_leader():
                 checkpoint.write_bytes(stored)

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import io
-import logging
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 
 from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError
+from lesionlab.host import quiet
 from lesionlab.images.cache import Pixels
 from lesionlab.model.embedding import Embed, embedder
 from lesionlab.model.graph import BACKBONE_OUTPUTS, OPSET, Embedding, LastLayer
@@ -132,11 +132,10 @@ def _sharpness(pixels: Tensor) -> Tensor:
     return (around - 4 * green[:, 1:-1, 1:-1]).square().mean(dim=(1, 2)).sqrt()
 
 
+@quiet("torch.onnx", "onnxscript", "onnx_ir")
 def _to_onnx(module: ExportedBackbone, recipe: Recipe) -> onnx.ModelProto:
     example = torch.zeros(2, recipe.input_size, recipe.input_size, 3, dtype=torch.uint8)
     names = BACKBONE_OUTPUTS if isinstance(module.backbone, TimmBackbone) else BACKBONE_OUTPUTS[:3]
-    for logger in ("torch.onnx", "onnxscript", "onnx_ir"):
-        logging.getLogger(logger).setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             program = torch.onnx.export(

@@ -1,9 +1,7 @@
 """An int8 copy of an exported backbone."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -12,12 +10,15 @@ from onnxruntime import quantization
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_predict
 
+from lesionlab.files import scratch
+from lesionlab.host import temporary_folders_in, without_root_logging
 from lesionlab.images.cache import Pixels
 from lesionlab.model.graph import LastLayer
 from lesionlab.model.runtime import INPUT
 
 _RANGE_IMAGES = 64
 _FEWEST_TO_CORRECT = 20
+_MAKE_TEMPORARY_FOLDERS = ("onnxruntime.quantization.quantize", "onnxruntime.quantization.quant_utils")
 
 
 class _Images(quantization.CalibrationDataReader):
@@ -41,29 +42,25 @@ def quantise(backbone: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
         for kind in ("Conv", "MatMul")
     }
     weights = {kind: sum(sizes[node.input[1]] for node in nodes) for kind, nodes in weighted.items()}
-    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
-    try:
-        with TemporaryDirectory() as folder:
-            source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-            plain = onnx.ModelProto()
-            plain.CopyFrom(backbone)
-            del plain.graph.value_info[:]  # the quantiser transposes weights, then trips over their old shapes
-            onnx.save(plain, source)
-            if weights["MatMul"] > weights["Conv"]:
-                quantization.quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)
-            else:
-                quantization.quantize_static(
-                    source,
-                    target,
-                    _Images(sample),
-                    nodes_to_quantize=_convolutional_part(backbone),
-                    per_channel=True,
-                    reduce_range=True,  # 7-bit weights: without VNNI, 8-bit sums overflow and answers would differ
-                    activation_type=quantization.QuantType.QUInt8,
-                )
-            return _with_half_filters(onnx.load(target))
-    finally:
-        logging.disable(logging.NOTSET)
+    with without_root_logging(), scratch() as folder, temporary_folders_in(folder, *_MAKE_TEMPORARY_FOLDERS):
+        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        plain = onnx.ModelProto()
+        plain.CopyFrom(backbone)
+        del plain.graph.value_info[:]  # the quantiser transposes weights, then trips over their old shapes
+        onnx.save(plain, source)
+        if weights["MatMul"] > weights["Conv"]:
+            quantization.quantize_dynamic(source, target, ["MatMul"], per_channel=True, reduce_range=True)
+        else:
+            quantization.quantize_static(
+                source,
+                target,
+                _Images(sample),
+                nodes_to_quantize=_convolutional_part(backbone),
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights: without VNNI, 8-bit sums overflow and answers would differ
+                activation_type=quantization.QuantType.QUInt8,
+            )
+        return _with_half_filters(onnx.load(target))
 
 
 def corrected(layer: LastLayer, exact: np.ndarray, rounded: np.ndarray) -> tuple[LastLayer, float]:

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from lesionlab.console import track
 from lesionlab.errors import LesionlabError, UnreadableImageError
-from lesionlab.files import atomic, cache_folder
+from lesionlab.files import atomic, cache_folder, sweep
 from lesionlab.images.preparation import Preparation, decode_for, prepare
 from lesionlab.images.sources import Source
 from lesionlab.parallel import quickly_in_parallel
@@ -65,6 +65,7 @@ def cached_pixels(files: Sequence[Source], digests: Sequence[str], preparation: 
         except UnreadableImageError as error:
             raise LesionlabError(f"{file.name}: {error}") from error
 
+    sweep(path.parent)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists() or path.stat().st_size != len(distinct) * preparation.size**2 * 3:
             with atomic(path) as partial, partial.open("wb") as stream:

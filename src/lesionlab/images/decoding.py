@@ -12,8 +12,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from lesionlab.errors import UnreadableImageError
+from lesionlab.host import setting, shared
 from lesionlab.images.colour import eight_bits, flatten, to_srgb
-from lesionlab.images.limits import MAX_PIXELS, check_bytes, check_pixels
+from lesionlab.images.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_bytes, check_pixels
 
 FORMATS = "JPEG, PNG, TIFF, BMP, WebP, HEIC or DICOM"
 
@@ -42,9 +43,10 @@ _LARGE_PIXELS = 4_000_000
 _large_turns = threading.Semaphore(2)
 _hungry_turn = threading.Lock()
 
-# Pillow's TIFF reader applies Pillow's own limit, which is lower than ours.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow's readers apply Pillow's own limit, which is lower than ours.
+_our_limit = shared(
+    lambda: setting(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS))
+)
 
 
 def decode(data: bytes, least: int | None = None) -> Image.Image:
@@ -58,7 +60,7 @@ def decode(data: bytes, least: int | None = None) -> Image.Image:
         raise UnreadableImageError(f"The file is not a {FORMATS} image." if data else "The file is empty.")
     _, module, reader = _READERS[form]
     open_image = getattr(import_module(module), reader)
-    with _explained(f"The {form} file"):
+    with _explained(f"The {form} file"), _our_limit():
         image = open_image(BytesIO(data))
         check_pixels(*image.size)
         full_size = image.size
@@ -132,6 +134,8 @@ def _explained(subject: str) -> Iterator[None]:
         yield
     except UnreadableImageError:
         raise
+    except Image.DecompressionBombError as error:
+        raise UnreadableImageError(f"{subject} is {TOO_MANY_PIXELS}") from error
     except MemoryError as error:
         raise UnreadableImageError(f"{subject} is too large for this computer's memory.") from error
     except Exception as error:  # decoders report bad bytes with every kind of exception

@@ -6,6 +6,7 @@ MAX_BYTES = 200_000_000
 MAX_PIXELS = 250_000_000
 
 TOO_MANY_BYTES = f"The file is over the limit of {MAX_BYTES // 10**6} MB. Save a smaller copy."
+TOO_MANY_PIXELS = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
 
 
 def check_bytes(count: int) -> None:
@@ -15,9 +16,6 @@ def check_bytes(count: int) -> None:
 
 def check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise UnreadableImageError(
-            f"The image has {width}×{height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels. "
-            "Save a smaller copy."
-        )
+        raise UnreadableImageError(f"The image has {width}×{height} pixels, {TOO_MANY_PIXELS}")
     if not width or not height:
         raise UnreadableImageError("The image has no pixels.")

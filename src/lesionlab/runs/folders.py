@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError, UsageError
-from lesionlab.files import Place, write_text
+from lesionlab.files import Place, sweep, write_text
 from lesionlab.recipes.schema import Recipe
 
 RUN_FORMAT = 1
@@ -75,6 +75,7 @@ def claimed(out: Place | None, name: str, identity: Identity, *, alone: bool = T
         _refuse_other(folder, identity)
         if stored_identity(folder) != identity:
             write_text(folder / _RECORD, json.dumps({"format": RUN_FORMAT, **identity}, indent=2))
+        sweep(folder)
         if alone:
             for left_by_a_kill in folder.glob(".*.partial*"):
                 left_by_a_kill.unlink()

@@ -74,6 +74,7 @@ def middle(images: Tensor, size: int) -> Tensor:
     return images[:, margin : margin + size, margin : margin + size].permute(0, 3, 1, 2).float() / 255
 
 
+@torch.random.fork_rng([])
 def augmented_samples(images: np.ndarray, recipe: Recipe, variants: int = 5) -> np.ndarray:
     """(N, 1 + variants, size, size, 3) uint8: each image as prediction sees it, then as training does."""
     batch, generator = torch.from_numpy(images), np.random.default_rng(recipe.seed)

@@ -28,6 +28,8 @@ def joined(device: torch.device) -> Iterator[None]:
     if place()[1] == 1:
         yield
         return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)  # torchrun's process is ours
     try:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         _messages()

@@ -1,15 +1,15 @@
 """Where training runs: the device, its number format, and this process's place among others."""
 
-import ctypes
 import os
-import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import torch
 
 from lesionlab.errors import UsageError
+from lesionlab.host import keeping_freed_memory, setting, shared
 from lesionlab.training.cluster import place
 
 
@@ -52,20 +52,18 @@ def _device() -> torch.device:
     chosen = os.environ.get("LESIONLAB_DEVICE") or found[0]
     if chosen not in found:
         raise UsageError(f'LESIONLAB_DEVICE is "{chosen}", but this machine has only {" and ".join(found)}.')
-    device = torch.device(chosen)
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-        torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
-    elif device.type == "cpu":
-        _keep_freed_memory()
-    return device
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0"))) if chosen == "cuda" else torch.device(chosen)
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each large activation back to the system, and faulting it in again costs up to 40% of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+@shared
+@contextmanager
+def training_settings() -> Iterator[None]:
+    """Set the process up for speed, and put it back afterwards, PyTorch's random state included. Also a decorator."""
+    device = _device()
+    with torch.random.fork_rng(range(torch.accelerator.device_count())), ExitStack() as changes:
+        if device.type == "cuda":
+            changes.enter_context(torch.cuda.device(device))
+            changes.enter_context(setting(torch.backends.cudnn, "benchmark", True))
+        elif device.type == "cpu":
+            changes.enter_context(keeping_freed_memory())
+        yield

@@ -18,7 +18,7 @@ from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import draw_changes
 from lesionlab.training.checkpoint import History, Progress, restore, store
 from lesionlab.training.feeding import Feed
-from lesionlab.training.hardware import find_hardware
+from lesionlab.training.hardware import find_hardware, training_settings
 from lesionlab.training.learner import Learner
 from lesionlab.training.optimizers import learning_rate
 from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, share_out
@@ -36,6 +36,7 @@ class Examples:
     lesions: np.ndarray
 
 
+@training_settings()
 def fit(
     recipe: Recipe,
     train: Examples,

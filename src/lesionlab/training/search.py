@@ -14,6 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from lesionlab.console import remark
 from lesionlab.errors import CollapsedError, DivergedError, LesionlabError, UsageError
+from lesionlab.host import quiet
 from lesionlab.recipes.schema import Range, Recipe
 
 # Trains with some settings, calling `report(epoch, log loss)` as it goes, and returns its validation scores.
@@ -29,7 +30,6 @@ _ENDED = (TrialState.COMPLETE, TrialState.PRUNED)
 @contextmanager
 def open_study(url: str, name: str, recipe: Recipe) -> Iterator[optuna.Study]:
     """The study of this name, begun if need be. No error from here shows the database's password."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
         address = sqlalchemy.make_url(url)
     except sqlalchemy.exc.ArgumentError, ValueError:
@@ -37,7 +37,7 @@ def open_study(url: str, name: str, recipe: Recipe) -> Iterator[optuna.Study]:
     if address.drivername in ("postgresql", "postgres"):
         address = address.set(drivername="postgresql+psycopg")
     try:
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        with quiet("optuna"), warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             storage = _storage(address.render_as_string(hide_password=False))
             try:
                 yield optuna.create_study(

@@ -1,7 +1,6 @@
 """The routes: the API, and those that only the page uses."""
 
 import asyncio
-import mimetypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +11,7 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import TypeAdapter
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from lesionlab import __version__
 from lesionlab.images.limits import MAX_BYTES, TOO_MANY_BYTES
@@ -30,7 +29,13 @@ _ANSWERS = TypeAdapter(list[Answer])
 _NAMES = TypeAdapter(list[str])
 _MAX_JSON_BYTES = 20_000_000
 
-mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
+
+class _Static(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if path.endswith(".js"):  # Windows may call it text/plain, which browsers will not run
+            response.headers["content-type"] = "text/javascript; charset=utf-8"
+        return response
 
 
 def create_app(model: Model, *, token: str | None = None, prevalence: Prevalence = None) -> ASGIApp:
@@ -98,5 +103,5 @@ def create_app(model: Model, *, token: str | None = None, prevalence: Prevalence
             answers = await read_json(body, _ANSWERS)
             return Response(await asyncio.to_thread(as_csv, answers, card.classes), media_type="text/csv")
 
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static", _Static(directory=_STATIC))
     return guarded(app, token)

@@ -7,6 +7,7 @@ import secrets
 import socket
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import uvicorn
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp
 
 from lesionlab.console import remark
 from lesionlab.errors import LesionlabError, UsageError
+from lesionlab.host import quiet
 from lesionlab.model.prevalence import Prevalence
 from lesionlab.model.session import Model, load_model
 from lesionlab.web.app import create_app
@@ -33,7 +35,7 @@ def serve(
     The token is `token`, else `LESIONLAB_TOKEN`. Beyond loopback there is always one: it is generated if need be.
     """
     given = _given_token(token)
-    with listen(host, port) as listener:
+    with listen(host, port) as listener, quiet("uvicorn.error", "uvicorn.access", "uvicorn.asgi"):
         address, port = listener.getsockname()[:2]
         token = given or (None if is_loopback(address) else secrets.token_urlsafe(24))
         loaded = load_model(model)
@@ -54,9 +56,9 @@ def serve(
 
 def create_server(app: ASGIApp) -> uvicorn.Server:
     """A server that logs nothing about requests."""
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="error", access_log=False, server_header=False, lifespan="off", ws="none")
-    )
+    # uvicorn's own configuration of logging would close the host's handlers.
+    silent: dict[str, Any] = {"log_config": None, "log_level": "error", "access_log": False}
+    return uvicorn.Server(uvicorn.Config(app, server_header=False, lifespan="off", ws="none", **silent))
 
 
 def listen(host: str, port: int) -> socket.socket:
