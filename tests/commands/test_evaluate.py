@@ -45,13 +45,13 @@ def test_benign_or_malignant_truth_gives_the_referral_scores(tiny_model, new_les
 
 
 def test_a_class_that_the_model_lacks_is_named(tiny_model, new_lesions, tmp_path, capsys):
-    data = relabelled(new_lesions, tmp_path / "data", {"df": "wart"})
+    data = relabelled(new_lesions, tmp_path / "data", {"df": "oddity"})
     scores, said = lesionlab.evaluate(data, tiny_model), capsys.readouterr().err
-    assert list(scores.lacking) == ["wart"]
+    assert list(scores.lacking) == ["oddity"]
     assert f"class scores are of {sum(map(sum, scores.confusion))} images" in " ".join(scores.notes)
-    assert 'lacks the class "wart"' in said
-    assert '--relabel "wart=CLASS"' in said
-    assert "Not known to be malignant or benign: wart." in said
+    assert 'lacks the class "oddity"' in said
+    assert '--relabel "oddity=CLASS"' in said
+    assert "Not known to be malignant or benign: oddity." in said
 
 
 def test_data_with_none_of_the_models_classes_is_refused(tiny_model, new_lesions, tmp_path):

@@ -44,7 +44,7 @@ def test_class_folders_give_labels_and_sides_even_with_one_file_name(tmp_path):
     assert [(problem.kind, problem.where, problem.bad) for problem in dataset.problems] == [
         ("unlabelled", images[3], False)
     ]
-    assert list(dataset.rows) == ["image", "file", "label", "lesion", "patient", "side", "kind", *METADATA]
+    assert list(dataset.rows) == ["image", "file", "label", "written", "lesion", "patient", "side", "kind", *METADATA]
     assert dataset.rows["file"][0].read() == images[0].encode()
 
 

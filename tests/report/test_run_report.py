@@ -77,7 +77,7 @@ def test_truth_that_is_only_benign_or_malignant_gives_the_referral_alone(tmp_pat
     assert "Confusion matrix" not in page.text and "Balanced accuracy" not in page.text
 
 
-@pytest.mark.parametrize("labels", [["nv"], ["mel", "wart"], ["wart"]])
+@pytest.mark.parametrize("labels", [["nv"], ["mel", "oddity"], ["oddity"]])
 def test_scores_that_the_data_cannot_give_never_show_as_numbers(labels, tmp_path):
     words = set(page_of(findings_of(labels=labels, each=1), tmp_path).text.replace("%", " ").split())
     assert "Methods" in words and not words & {"nan", "None"}

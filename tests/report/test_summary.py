@@ -26,12 +26,12 @@ def test_ample_data_needs_no_caution():
 
 
 def test_generated_lesions_and_a_class_that_the_model_lacks_are_pointed_out():
-    generated, lacking = cautions(findings_of(card_of(image_kind="generated"), labels=["mel", "nv", "wart"], each=200))
+    generated, lacking = cautions(findings_of(card_of(image_kind="generated"), labels=["mel", "nv", "odd"], each=200))
     assert "say nothing about real skin" in generated
-    assert "no class for wart (200)" in lacking
+    assert "no class for odd (200)" in lacking
 
 
 def test_the_opening_says_how_many_images_each_score_leaves_out():
-    text = " ".join(opening(findings_of(labels=["mel", "nv", "wart"], each=200)))
+    text = " ".join(opening(findings_of(labels=["mel", "nv", "odd"], each=200)))
     assert "a class for only 400 of them" in text
     assert "leaves out 200 images" in text

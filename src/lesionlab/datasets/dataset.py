@@ -25,9 +25,9 @@ class Problem:
 class Dataset:
     """Labelled images, a row each.
 
-    A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `lesion`,
-    `patient`, `side`, `kind` (one of the `KINDS`) and the `METADATA`. `age` is a float, NaN if missing; the rest is
-    text, "" if missing.
+    A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `written`
+    (the label's own words), `lesion`, `patient`, `side`, `kind` (one of the `KINDS`) and the `METADATA`. `age` is a
+    float, NaN if missing; the rest is text, "" if missing.
     A loaded one adds `digest` (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
     """
 

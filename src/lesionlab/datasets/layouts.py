@@ -18,20 +18,21 @@ _PERSONAL = {
 
 
 def read_folders(images: Sequence[Source]) -> pd.DataFrame:
-    """A row an image, with its `label`, `side`, `patient` and `lesion`; "" where the folders do not tell."""
+    """A row an image, with its `label`, that as `written`, `side`, `patient` and `lesion`; "" if no folder tells."""
     paths = list(map(_folders, images))
     counts = Counter(paths)
     named = {path: list(filter(_may_be_class, map(_without_container, path))) for path in counts}
     depth = _class_depth(named, counts)
     told = {
         path: (
-            cells.label(folders[depth]) if depth is not None and depth < len(folders) else "",
+            written := cells.text(folders[depth]) if depth is not None and depth < len(folders) else "",
+            cells.label(written),
             next(filter(None, map(cells.side, reversed(path))), ""),
             *(next(filter(pattern.fullmatch, map(str.lower, path)), "") for pattern in _PERSONAL.values()),
         )
         for path, folders in named.items()
     }
-    return pd.DataFrame([told[path] for path in paths], columns=["label", "side", *_PERSONAL], dtype=object)
+    return pd.DataFrame([told[path] for path in paths], columns=["written", "label", "side", *_PERSONAL], dtype=object)
 
 
 def _folders(image: Source) -> tuple[str, ...]:

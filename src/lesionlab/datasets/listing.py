@@ -30,7 +30,8 @@ from lesionlab.tables.matching import match_names
 from lesionlab.tables.options import ReadOptions
 from lesionlab.tables.roles import Roles
 
-_TEXT_COLUMNS = ["image", "label", "lesion", "patient", "side", "kind", *(name for name in METADATA if name != "age")]
+_COLUMNS = ["image", "label", "written", "lesion", "patient", "side", "kind", *METADATA]
+_TEXT_COLUMNS = [name for name in _COLUMNS if name != "age"]
 
 
 def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
@@ -62,7 +63,7 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     listed = rows[_TEXT_COLUMNS].astype(str).assign(age=rows["age"].astype(float), kind=kinds.astype(str))
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
     dataset = Dataset(
-        listed[["image", "file", "label", "lesion", "patient", "side", "kind", *METADATA]],
+        listed[["image", "file", *_COLUMNS[1:]]],
         {code: malignancy[code] for code in sorted(rows["label"].unique())},
         (*unpaired, *contradictory, *_mixed_lesions(rows), *unnamed),
         relabel=changes,
@@ -107,7 +108,8 @@ def _about(tables: list[Roles], images: Sequence[Source]) -> list[Roles]:
 
 
 def _class_folders(images: Sequence[Source], tables: list[Roles], options: ReadOptions, root: Path) -> Labels:
-    labels = read_folders(images)["label"]
+    folders = read_folders(images)
+    labels = folders["label"]
     if not any(malignancy_of(code) is not None for code in labels.unique()):
         # Folders with unknown names may be no classes at all, if a table has the labels under a heading of its own.
         for roles in tables:
@@ -119,7 +121,7 @@ def _class_folders(images: Sequence[Source], tables: list[Roles], options: ReadO
             f"{root} has no labels. Add a table with a row for each image, or put each class in a folder."
         )
     remark(f"{root}: classes from the folders' names.")
-    rows = pd.DataFrame({"name": [image.name for image in images], "label": labels}, dtype=object)
+    rows = pd.DataFrame({"name": [image.name for image in images], **folders[["label", "written"]]}, dtype=object)
     return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, options))
 
 

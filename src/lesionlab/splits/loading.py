@@ -11,7 +11,6 @@ from lesionlab.datasets import classes
 from lesionlab.datasets.dataset import Dataset, Problem
 from lesionlab.datasets.listing import list_dataset
 from lesionlab.datasets.survey import survey
-from lesionlab.diagnoses import code_for
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.splits.groups import grouped
 from lesionlab.tables.options import ReadOptions
@@ -72,11 +71,8 @@ def _list_test(test: str | Path, reading: ReadOptions) -> Dataset:
     except UsageError as error:
         remark(f"{error} Reading {test} without the options for sheets and columns.")
         listed = list_dataset(test, ReadOptions())
-    changes = {old: new for old, new in reading.relabel.items() if code_for(old) in listed.classes}
-    rows, _ = classes.relabel(listed.rows, replace(reading, relabel=changes))
-    codes = set(rows["label"])
-    named = reading.malignant and [name for name in reading.malignant if code_for(name) in codes]
-    return replace(listed, rows=rows, malignancy=classes.malignancy(codes, replace(reading, malignant=named)))
+    rows, _ = classes.relabel(listed.rows, reading, check=False)
+    return replace(listed, rows=rows, malignancy=classes.malignancy(set(rows["label"]), reading, check=False))
 
 
 def _with_test(data: Dataset, test: Dataset) -> Dataset:

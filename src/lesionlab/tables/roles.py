@@ -107,10 +107,12 @@ def read_rows(roles: Roles) -> pd.DataFrame:
         odd = (written != "") & (rows["side"] == "")
         rows.loc[odd, "fault"] = [f'the split "{cell}" is none of train, validation and test' for cell in written[odd]]
     if roles.one_hot:
-        rows["label"], odd = _one_hot_labels(table, roles.columns["label"])
+        rows["written"], odd = _one_hot_labels(table, roles.columns["label"])
         rows.loc[odd, "fault"] = "the class columns must hold one 1, and 0 elsewhere"
     elif "label" in roles.columns:
-        rows["label"] = _written_labels(table, roles.columns["label"])
+        rows["written"] = _written_labels(table, roles.columns["label"])
+    if "written" in rows:
+        rows["label"] = rows["written"].map({cell: code_for(cell) for cell in rows["written"].unique()})
     return rows
 
 
@@ -170,7 +172,7 @@ def _one_hot_labels(table: Table, headings: list[str]) -> tuple[np.ndarray, np.n
     odd = ticks.sum(axis=1) > 1
     for heading in headings:
         odd |= table.column(heading, cells.flag).isna().to_numpy()
-    classes = np.array([cells.label(heading) for heading in headings], dtype=object)
+    classes = np.array([cells.text(heading) for heading in headings], dtype=object)
     return np.where(ticks.any(axis=1), classes[ticks.argmax(axis=1)], ""), odd
 
 
@@ -181,7 +183,7 @@ def _written_labels(table: Table, headings: list[str]) -> pd.Series:
     def meaning(cell: str) -> str:
         if re.fullmatch("(is)?malignant|malignancy", key(headings[0])) and cell and cells.flag(cell) is not None:
             return "malignant" if cells.flag(cell) else "benign"
-        return meanings.get(cells.text(cell)) or cells.label(cell)
+        return meanings.get(cells.text(cell)) or cells.text(cell)
 
     labels = table.column(headings[0], meaning)
     for heading in headings[1:]:
@@ -191,5 +193,5 @@ def _written_labels(table: Table, headings: list[str]) -> pd.Series:
 
 
 def _specific(labels: pd.Series) -> pd.Series:
-    known = {code for code in labels.unique() if malignancy_of(code) is not None}
-    return labels.isin(known - {"benign", "malignant"})
+    known = [label for label in labels.unique() if malignancy_of(code_for(label)) is not None]
+    return labels.isin([label for label in known if code_for(label) not in ("benign", "malignant")])
