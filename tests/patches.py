@@ -2,6 +2,7 @@
 
 from io import BytesIO
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -43,3 +44,18 @@ def through_a_dermatoscope(image):
         draw.line([(50 + 9 * tick, 140), (50 + 9 * tick, 134 - 6 * (tick % 5 == 0))], fill="black")
     draw.text((45, 6), "Clinic 7, room 12B", fill="white", font_size=13)
     return image
+
+
+def augmented(image, random, turn=40, shear=0.2, fill="nearest"):
+    """As Keras's `ImageDataGenerator` alters an image, with shifts and zooms of 0.2, and flips. Angles are degrees."""
+    turn, shear = np.radians(random.uniform(-1, 1, 2) * [turn, shear])
+    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    stretch = np.diag(random.uniform(0.8, 1.2, 2) * random.choice([-1, 1], 2))
+    linear = rotation @ [[1, -np.sin(shear)], [0, np.cos(shear)]] @ stretch
+    size = np.array(image.size)
+    centre = (size - 1) / 2
+    shift = centre - linear @ centre + rotation @ (random.uniform(-0.2, 0.2, 2) * size)
+    border = {"nearest": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT, "constant": cv2.BORDER_CONSTANT}[fill]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warp = np.column_stack([linear, shift])
+    return Image.fromarray(cv2.warpAffine(np.asarray(image), warp, image.size, flags=flags, borderMode=border))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from patches import SIZE, photograph, through_a_dermatoscope
+from patches import SIZE, augmented, photograph, through_a_dermatoscope
 from PIL import Image, ImageDraw, ImageOps
 
 from lesionlab.images.decoding import decode
@@ -58,3 +58,14 @@ def test_keypoints_are_the_same_after_packing():
     keypoints = find_keypoints(photograph(0))
     for name, array in vars(Keypoints.unpack(keypoints.pack())).items():
         np.testing.assert_array_equal(array, getattr(keypoints, name))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 99), st.sampled_from(["nearest", "reflect", "constant"]), st.sampled_from([SIZE, (176, 176)]))
+def test_an_augmented_copy_shows_the_same_skin_as_its_original_and_no_other(seed, fill, size):
+    copies = [
+        find_keypoints(augmented(photograph(lesion), np.random.default_rng(seed), 180, 10, fill).resize(size))
+        for lesion in (seed, seed + 1)
+    ]
+    assert same_skin(find_keypoints(photograph(seed)), copies[0])
+    assert not same_skin(*copies)  # their filled edges are in the same places

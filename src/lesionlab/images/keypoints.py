@@ -16,12 +16,14 @@ _THUMBNAIL_STEP = 3
 _CLEAR_MATCH = 0.85  # a match is this much nearer than the runner-up
 _TOLERANCE = 4  # pixels
 _STILL = 1.5  # pixels
+_MOST_TWIST = 21  # 256ths of a turn: how far a stretch can turn one keypoint against the others
 _MOST_ZOOM = 10 / 3
+_MOST_STRETCH = 2.3  # of one axis against the other: a zoom of 20% on each, in a squeezed image, gives 2
 _EDGE = 30  # the variance, in grey levels, over which texture begins to count as an edge
 _LEAST_STRENGTH = 0.02
 _LEAST_COMPARED = 0.05  # of the wider view
 _LEAST_OVERLAP = 0.4  # of the nearer view
-_LEAST_AGREEING = 5
+_LEAST_AGREEING = 4
 _LEAST_LIKENESS = 0.3
 _LEAST_LIKENESS_IN_PLACE = 0.5
 
@@ -31,11 +33,12 @@ MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
 
 @dataclass(frozen=True)
 class Keypoints:
-    """(N, 2) float32 `points`, the strongest first; their (N, 128) uint8 RootSIFT `codes`; a small grey `thumbnail`."""
+    """An image's SIFT keypoints (Lowe 2004), the most telling first, and what is needed to check an alignment."""
 
-    points: np.ndarray
-    codes: np.ndarray
-    thumbnail: np.ndarray
+    points: np.ndarray  # (N, 2) float32
+    angles: np.ndarray  # (N,) uint8, in 256ths of a turn
+    codes: np.ndarray  # (N, 128) uint8 RootSIFT descriptors
+    thumbnail: np.ndarray  # grey uint8
 
     def descriptors(self) -> np.ndarray:
         """(N, 128) float32 of length 1."""
@@ -44,16 +47,15 @@ class Keypoints:
 
     def pack(self) -> bytes:
         shapes = np.array([len(self.points), *self.thumbnail.shape], dtype=np.int32)
-        return zlib.compress(
-            b"".join(array.tobytes() for array in (shapes, self.points, self.codes, self.thumbnail)), 1
-        )
+        return zlib.compress(b"".join(array.tobytes() for array in (shapes, *vars(self).values())), 1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Keypoints:
         data = np.frombuffer(zlib.decompress(packed), dtype=np.uint8)
         count, height, width = data[:12].view(np.int32)
-        points, codes, thumbnail = np.split(data[12:], [8 * count, (8 + 128) * count])
-        return cls(points.view(np.float32).reshape(-1, 2), codes.reshape(-1, 128), thumbnail.reshape(height, width))
+        points, angles, codes, thumbnail = np.split(data[12:], count * np.cumsum([8, 1, 128]))
+        points = points.view(np.float32).reshape(-1, 2)
+        return cls(points, angles, codes.reshape(-1, 128), thumbnail.reshape(height, width))
 
 
 def find_keypoints(image: Image.Image) -> Keypoints:
@@ -63,26 +65,33 @@ def find_keypoints(image: Image.Image) -> Keypoints:
     pixels = cv2.createCLAHE(2.0, (4, 4)).apply(_scaled(green, min(scale, 1)))
     thumbnail = _scaled(green, scale / _THUMBNAIL_STEP)
     spots, descriptors = cv2.SIFT.create(_KEYPOINTS, contrastThreshold=0.02).detectAndCompute(pixels, None)
-    if not spots:
-        return Keypoints(np.empty((0, 2), dtype=np.float32), np.empty((0, 128), dtype=np.uint8), thumbnail)
-    order = sorted(range(len(spots)), key=lambda at: (-spots[at].response, spots[at].pt, spots[at].angle))[:_KEYPOINTS]
-    points = np.array([spots[at].pt for at in order]) * max(scale, 1)
-    roots = np.sqrt(descriptors[order] / descriptors[order].sum(axis=1, keepdims=True).clip(min=1))
-    return Keypoints(points.astype(np.float32), np.rint(roots * _LEVELS).astype(np.uint8), thumbnail)
+    found = np.array([(*spot.pt, spot.size, spot.angle, spot.response) for spot in spots], dtype=np.float32)
+    x, y, size, angle, response = found.reshape(-1, 5).T
+    # The smallest keypoints are the first to be lost when an image is resampled.
+    order = np.lexsort((angle, y, x, -response * np.sqrt(size)))[:_KEYPOINTS]
+    descriptors = descriptors[order] if spots else np.empty((0, 128))
+    roots = np.sqrt(descriptors / descriptors.sum(axis=1, keepdims=True).clip(min=1))
+    return Keypoints(
+        (np.column_stack([x, y])[order] * max(scale, 1)).astype(np.float32),
+        (angle[order] * 256 // 360).astype(np.uint8),
+        np.rint(roots * _LEVELS).astype(np.uint8),
+        thumbnail,
+    )
 
 
 def same_skin(first: Keypoints, second: Keypoints) -> bool:
-    """Whether a shift, turn, zoom and perhaps a mirror lays one image's keypoints and texture on the other's."""
+    """Whether a shift, turn, zoom, stretch and perhaps a mirror lay one image's keypoints and texture on the other."""
     if min(len(first.points), len(second.points)) < _LEAST_AGREEING:
         return False
     descriptors, others = first.descriptors(), second.descriptors()
     for mirrored in (False, True):
         rows, columns = _matches((descriptors[:, MIRRORED] if mirrored else descriptors) @ others.T)
         ours, theirs = first.points[rows], second.points[columns]
+        turns = second.angles[columns] + (first.angles[rows] if mirrored else -first.angles[rows])
         # What stays in place may be the camera's own (a caption, a scale, dust), and must not outvote what moved.
         still = np.abs(ours - theirs).max(axis=1) <= _STILL
         for chosen, least in ((~still, _LEAST_LIKENESS), (still, _LEAST_LIKENESS_IN_PLACE)):
-            transform = _alignment(ours[chosen], theirs[chosen], mirrored)
+            transform = _alignment(ours[chosen], theirs[chosen], turns[chosen])
             if transform is not None and _likeness(first, second, transform) >= least:
                 return True
     return False
@@ -102,18 +111,27 @@ def _matches(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[kept], columns[kept]
 
 
-def _alignment(ours: np.ndarray, theirs: np.ndarray, mirrored: bool) -> np.ndarray | None:
-    """The 2 × 3 transform that matched points agree on, if they do so at enough separate places."""
+def _alignment(ours: np.ndarray, theirs: np.ndarray, turns: np.ndarray) -> np.ndarray | None:
+    """The 2 × 3 affine transform that matched points agree on, if they do so at enough separate places."""
     if len(ours) < _LEAST_AGREEING:
         return None
-    flip = np.array([-1 if mirrored else 1, 1], dtype=np.float32)
-    transform, inliers = cv2.estimateAffinePartial2D(
-        ours * flip, theirs, ransacReprojThreshold=_TOLERANCE, maxIters=300
-    )
-    if transform is None or not 1 / _MOST_ZOOM < np.hypot(*transform[0, :2]) < _MOST_ZOOM:
+    # True matches are all turned by about one angle. Without the others, RANSAC seldom needs many draws.
+    alike = (turns[:, None] - turns + _MOST_TWIST) <= 2 * _MOST_TWIST  # uint8 wraps round, as angles do
+    chosen = alike[alike.sum(axis=1).argmax()]
+    ours, theirs = ours[chosen], theirs[chosen]
+    if _places(ours, theirs) < _LEAST_AGREEING:
         return None
-    places = (set(map(tuple, (points[inliers[:, 0] > 0] // _TOLERANCE).tolist())) for points in (ours, theirs))
-    return transform * [*flip, 1] if min(map(len, places)) >= _LEAST_AGREEING else None
+    transform, inliers = cv2.estimateAffine2D(ours, theirs, ransacReprojThreshold=_TOLERANCE, maxIters=200)
+    agreeing = inliers[:, 0] > 0
+    if transform is None or _places(ours[agreeing], theirs[agreeing]) < _LEAST_AGREEING:
+        return None
+    most, least = np.linalg.svdvals(transform[:, :2])
+    return transform if most < _MOST_STRETCH * least and _MOST_ZOOM**-2 < most * least < _MOST_ZOOM**2 else None
+
+
+def _places(ours: np.ndarray, theirs: np.ndarray) -> int:
+    """At how many separate places matches lie: SIFT may give one spot several keypoints."""
+    return min(len(set(map(tuple, (points // _TOLERANCE).tolist()))) for points in (ours, theirs))
 
 
 def _likeness(first: Keypoints, second: Keypoints, transform: np.ndarray) -> float:

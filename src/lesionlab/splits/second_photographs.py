@@ -18,7 +18,7 @@ from lesionlab.images.sources import Source
 from lesionlab.parallel import in_parallel
 from lesionlab.splits.neighbours import LENGTH, nearest_owners
 
-_TOPIC = "keypoints-1"
+_TOPIC = "keypoints-2"
 _VOTERS = 200
 _DIMENSIONS = 48
 _SAMPLE_IMAGES = 250
