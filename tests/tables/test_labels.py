@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab.errors import LesionlabError, UsageError
-from lesionlab.tables import tables
+from lesionlab.tables import files
+from lesionlab.tables.joining import distinct_ids
 from lesionlab.tables.labels import read_labels
 from lesionlab.tables.options import ReadOptions
 
@@ -20,7 +21,7 @@ HAM10000 = {"nv": 6705, "mel": 1113, "bkl": 1099, "bcc": 514, "akiec": 327, "vas
 def read(tmp_path):
     def rows(text, **options):
         (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
-        return read_labels(tmp_path / "labels.csv", ReadOptions(**options)).rows
+        return distinct_ids(read_labels(tmp_path / "labels.csv", ReadOptions(**options)).rows)
 
     return rows
 
@@ -128,7 +129,7 @@ def test_a_damaged_workbook_is_refused(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 3)
+    monkeypatch.setattr(files, "MAX_ROWS", 3)
     assert len(read("image,dx\n" + "a,nv\n" * 3)) == 3
     with pytest.raises(LesionlabError, match="more than 3 rows"):
         read("image,dx\n" + "a,nv\n" * 4)
@@ -156,13 +157,13 @@ def test_isic_levels_give_the_usual_classes(read):
     assert rows["label"].tolist() == ["nv", "vasc", "scc", "scar", "benign"]
 
 
-def test_traits_are_normalised(read):
+def test_metadata_is_normalised(read):
     rows = read("image,dx,Gender,Site,Fitzpatrick,age\na,nv,F,BACK,3.0,45 y\nb,nv,unknown,n/a,Type ii,999\n")
     assert rows[["sex", "site", "skin_type"]].to_numpy().tolist() == [["female", "back", "III"], ["", "", "II"]]
     assert rows["age"].astype(float).fillna(-1).tolist() == [45, -1]
 
 
-def test_a_trait_that_cannot_be_read_is_missing_and_is_named(read, capsys):
+def test_metadata_that_cannot_be_read_is_missing_and_is_named(read, capsys):
     ages = read("image,dx,age\na,nv,4.5E+01\nb,nv,\uff17\nc,nv,about 50\nd,nv,n/a\n")["age"].astype(float)
     assert ages.fillna(-1).tolist() == [45, 7, -1, -1]
     assert 'age counts as missing where it is "about 50".' in capsys.readouterr().err
@@ -220,7 +221,7 @@ def test_two_second_tables_that_disagree_are_named(read, tmp_path):
 def test_each_public_table_gives_its_published_counts(
     real_data, capsys, name, rows, classes, lesions, patients, joined
 ):
-    found = read_labels(real_data / "tables" / f"{name}.csv", ReadOptions()).rows
+    found = distinct_ids(read_labels(real_data / "tables" / f"{name}.csv", ReadOptions()).rows)
     assert len(found) == rows
     assert classes.items() <= found["label"].value_counts().to_dict().items()
     assert (found["label"] != "").all()

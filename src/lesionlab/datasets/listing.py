@@ -16,22 +16,22 @@ from lesionlab.datasets.public import provenance
 from lesionlab.diagnoses import malignancy_of
 from lesionlab.errors import LesionlabError
 from lesionlab.images.sources import IMAGE_SUFFIXES, Source, find_files, is_image
-from lesionlab.tables.columns import has_role
-from lesionlab.tables.joining import distinct_ids
+from lesionlab.tables.headings import asked_for, has_role
+from lesionlab.tables.joining import IDS, distinct_ids
 from lesionlab.tables.labels import (
     Labels,
-    choose_labels,
+    choose_tables,
+    join_labels,
     not_understood,
     read_labels,
-    understand,
-    with_second_tables,
+    read_tables,
+    stack_rows,
 )
 from lesionlab.tables.matching import match_names
 from lesionlab.tables.options import ReadOptions
-from lesionlab.tables.roles import Roles
+from lesionlab.tables.values import Table
 
-_COLUMNS = ["image", "label", "written", "lesion", "patient", "side", "kind", *METADATA]
-_TEXT_COLUMNS = [name for name in _COLUMNS if name != "age"]
+_ROLES = ["image", "label", "written", "lesion", "patient", "side", "kind", *METADATA]
 
 
 def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
@@ -60,10 +60,10 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
         if position not in named
     ]
     public, kinds, licence = provenance(rows, labels.headings)
-    listed = rows[_TEXT_COLUMNS].astype(str).assign(age=rows["age"].astype(float), kind=kinds.astype(str))
+    listed = rows.assign(kind=kinds)[_ROLES].astype(dict.fromkeys(_ROLES, str) | {"age": float})
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
     dataset = Dataset(
-        listed[["image", "file", *_COLUMNS[1:]]],
+        listed,
         {code: malignancy[code] for code in sorted(rows["label"].unique())},
         (*unpaired, *contradictory, *_mixed_lesions(rows), *unnamed),
         relabel=changes,
@@ -86,43 +86,40 @@ def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], Path]
     if not images:
         raise LesionlabError(f"There are no images under {root.absolute()}. Say where they are with --images.")
     if labels is None:
-        tables = understand(files if root == path else find_files(path), options)
-        labels = choose_labels(_about(tables, images), options) or _class_folders(images, tables, options, root)
+        tables = _about(read_tables(files if root == path else find_files(path), options), images)
+        chosen = choose_tables(tables, options)
+        rows = stack_rows(chosen, options) if chosen else _class_folders(images, tables, options, root)
+        labels = join_labels(rows, chosen, tables, options)
     return labels, images, root
 
 
-def _about(tables: list[Roles], images: Sequence[Source]) -> list[Roles]:
+def _about(tables: list[Table], images: Sequence[Source]) -> list[Table]:
     """Of several label tables, those that name none of the images belong to some other dataset."""
-    labelling = [roles for roles in tables if {"image", "label"} <= roles.columns.keys()]
+    labelling, names = [table for table in tables if table.labels_images], [image.name for image in images]
     if len(labelling) < 2:
         return tables
-    names = [image.name for image in images]
-    written = (roles.table.column(roles.columns["image"][0]).unique() for roles in labelling)
-    pairs = zip(labelling, written, strict=True)
-    foreign = [roles for roles, own in pairs if not any(match_names(own, names).values())]
-    if len(foreign) == len(labelling):
-        return tables
-    for roles in foreign:
-        remark(f"Not read: {roles.table.name} names none of the images.")
-    return [roles for roles in tables if roles not in foreign]
+    own = [table for table in labelling if any(match_names(table.rows["name"].unique(), names).values())]
+    foreign = [table for table in labelling if own and table not in own]
+    for table in foreign:
+        remark(f"Not read: {table.name} names none of the images.")
+    return [table for table in tables if table not in foreign]
 
 
-def _class_folders(images: Sequence[Source], tables: list[Roles], options: ReadOptions, root: Path) -> Labels:
-    folders = read_folders(images)
-    labels = folders["label"]
+def _class_folders(images: Sequence[Source], tables: list[Table], options: ReadOptions, root: Path) -> pd.DataFrame:
+    rows = read_folders(images)[["label", "written"]]
+    labels = rows["label"]
     if not any(malignancy_of(code) is not None for code in labels.unique()):
         # Folders with unknown names may be no classes at all, if a table has the labels under a heading of its own.
-        for roles in tables:
-            unknown = "label" in roles.columns or not all(map(has_role, roles.table.headings))
-            if (roles.columns.keys() & {"image", "label"} and unknown) or not labels.any():
-                raise not_understood(roles, options)
+        for table in tables:
+            unknown = "label" in table.columns or not all(map(has_role, table.headings))
+            if (table.columns.keys() & {"image", "label"} and unknown) or not labels.any():
+                raise not_understood(table, options)
     if not labels.any():
         raise LesionlabError(
             f"{root} has no labels. Add a table with a row for each image, or put each class in a folder."
         )
     remark(f"{root}: classes from the folders' names.")
-    rows = pd.DataFrame({"name": [image.name for image in images], **folders[["label", "written"]]}, dtype=object)
-    return Labels(with_second_tables(rows.assign(fault="", table="", row=0), [], tables, options))
+    return rows.assign(name=pd.Series([image.name for image in images], dtype=object), fault="", table="", row=0)
 
 
 def _completed(
@@ -131,11 +128,10 @@ def _completed(
     """The rows with `image` and every other column. Folders give the ids and the split that no table gave."""
     told = folders.iloc[rows["position"]].set_axis(rows.index)
     rows = rows.drop(columns=["candidates", "name"]).assign(image=[images[one].name for one in rows["position"]])
-    refused = {"side": options.split_column, "patient": options.patient_column, "lesion": options.lesion_column}
+    free = [role for role in ("side", *IDS) if role not in rows and asked_for(options).get(role) != ""]
     # One folder named "test" around everything is no split.
-    taken = [role for role in refused if role not in rows and refused[role] != "" and told[role].nunique() > 1]
-    rows = rows.assign(**{role: told[role] for role in taken})
-    absent = {column: np.nan if column == "age" else "" for column in (*_TEXT_COLUMNS, "age") if column not in rows}
+    rows = rows.assign(**{role: told[role] for role in free if told[role].nunique() > 1})
+    absent = {column: np.nan if column == "age" else "" for column in _ROLES if column not in rows}
     return distinct_ids(rows.assign(**absent))
 
 
@@ -151,13 +147,10 @@ def _mixed_lesions(rows: pd.DataFrame) -> list[Problem]:
 
 def _describe(dataset: Dataset) -> None:
     rows = dataset.rows
-    counts = rows["label"].value_counts()
-    ids = [(len(set(rows[role].unique()) - {""}), role) for role in ("lesion", "patient")]
-    of = (
-        "".join(f", {count:,} {role}{'s' * (count > 1)}" for count, role in ids if count)
-        or ", no lesion or patient ids"
-    )
-    remark(f"{len(rows):,} images{of}: {some([f'{code} {count:,}' for code, count in counts.items()], 12) or 'none'}.")
+    counts = [f"{code} {count:,}" for code, count in rows["label"].value_counts().items()]
+    ids = {role: len(set(rows[role].unique()) - {""}) for role in IDS}
+    of = "".join(f", {count:,} {role}{'s' * (count > 1)}" for role, count in ids.items() if count)
+    remark(f"{len(rows):,} images{of or ', no lesion or patient ids'}: {some(counts, 12) or 'none'}.")
     if (rows["side"] != "").any():
         sides = rows["side"].value_counts().items()
         remark("Split as given: " + ", ".join(f"{side or 'no side'} {count:,}" for side, count in sides) + ".")

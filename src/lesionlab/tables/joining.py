@@ -7,18 +7,18 @@ import pandas as pd
 from lesionlab.console import remark
 from lesionlab.errors import LesionlabError
 from lesionlab.tables.matching import match_names
-from lesionlab.tables.roles import MEANINGS, Roles, read_rows
+from lesionlab.tables.values import MEANINGS, Table
 
 IDS = ("lesion", "patient")
 
 
 class _Offer(NamedTuple):
-    roles: Roles
+    table: Table
     rows: pd.DataFrame  # those about our images, under our names for them
     overlap: float  # the images in both tables, as a share of those in either
 
 
-def join_tables(rows: pd.DataFrame, tables: list[Roles]) -> tuple[pd.DataFrame, list[Roles]]:
+def join_tables(rows: pd.DataFrame, tables: list[Table]) -> tuple[pd.DataFrame, list[Table]]:
     """`rows`, with what they lack taken from the tables about the same images; and the tables that gave something.
 
     The table that fits best goes first. One with labels of its own is another dataset: it is asked only for ids,
@@ -28,18 +28,17 @@ def join_tables(rows: pd.DataFrame, tables: list[Roles]) -> tuple[pd.DataFrame, 
     for labelled in (False, True):
         if labelled and rows.columns.intersection(IDS).size:
             break
-        kind = [roles for roles in tables if ("label" in roles.columns) == labelled]
+        kind = [table for table in tables if ("label" in table.columns) == labelled]
         for offer in sorted(_offers(rows, kind), key=lambda offer: -offer.overlap):
             if not labelled:
                 _refuse_rivals(offer, joined)
             new = [role for role in MEANINGS if role in offer.rows and _lacks(rows, role, offer.rows)]
             ids = [role for role in new if role in IDS]
             if new := ids if labelled else new if ids or offer.overlap >= 0.5 else []:
-                offer.roles.check()
                 rows = _merged(rows, offer.rows[["name", *new, *["fault"] * ("side" in new)]].drop_duplicates())
                 joined.append(offer)
-                remark(f"Joined {offer.roles.table.name}: {offer.roles.describe(new)}.")
-    return rows, [offer.roles for offer in joined]
+                remark(f"Joined {offer.table.name}: {offer.table.describe(new)}.")
+    return rows, [offer.table for offer in joined]
 
 
 def distinct_ids(rows: pd.DataFrame) -> pd.DataFrame:
@@ -58,22 +57,22 @@ def distinct_ids(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _offers(rows: pd.DataFrame, tables: list[Roles]) -> list[_Offer]:
+def _offers(rows: pd.DataFrame, tables: list[Table]) -> list[_Offer]:
     """The tables that share at least half of their images, or of ours."""
     names = rows["name"].unique().tolist()
     offers = []
-    for roles in tables:
-        if "image" not in roles.columns:
-            if roles.columns.keys() & set(IDS) - set(rows.columns):
-                remark(f"Not joined: {roles.table.name} has ids, but no column that is known to name the images.")
+    for table in tables:
+        if "image" not in table.columns:
+            if table.columns.keys() & set(IDS) - set(rows.columns):
+                remark(f"Not joined: {table.name} has ids, but no column that is known to name the images.")
             continue
-        second = read_rows(roles)
+        second = table.rows.copy()
         matches = match_names(second["name"].unique(), names)
         shared = len({position for positions in matches.values() for position in positions})
         if shared and shared >= min(len(names), len(matches)) / 2:
             second["name"] = [[names[position] for position in matches[name]] for name in second["name"].tolist()]
             ours = second.explode("name").dropna(subset="name")
-            offers.append(_Offer(roles, ours, shared / (len(names) + len(matches) - shared)))
+            offers.append(_Offer(table, ours, shared / (len(names) + len(matches) - shared)))
     return offers
 
 
@@ -85,7 +84,7 @@ def _refuse_rivals(offer: _Offer, joined: list[_Offer]) -> None:
             both = one.merge(two, on="name")
             if (both[f"{role}_x"] != both[f"{role}_y"]).any():
                 raise LesionlabError(
-                    f"{other.roles.table.name} and {offer.roles.table.name} give the same images different "
+                    f"{other.table.name} and {offer.table.name} give the same images different "
                     f"{role} ids. Move the wrong one to another folder."
                 )
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,11 +11,13 @@ from lesionlab.console import remark
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.images.sources import Source
 from lesionlab.tables import cells
-from lesionlab.tables.columns import OPTIONS, asked_for, key, plain
-from lesionlab.tables.joining import distinct_ids, join_tables
+from lesionlab.tables.files import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, read_grids
+from lesionlab.tables.header import Grid
+from lesionlab.tables.headings import OPTIONS, asked_for, key, plain, quoted
+from lesionlab.tables.joining import join_tables
 from lesionlab.tables.options import ReadOptions
-from lesionlab.tables.roles import Roles, find_roles, quoted, read_rows, unread_metadata
-from lesionlab.tables.tables import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, read_tables
+from lesionlab.tables.roles import find_roles
+from lesionlab.tables.values import Table, read_values
 
 _NO_LABELS = re.compile(
     r"hmnist_.*|sample_?submission.*|(licen[cs]e|readme|attribution)(\..*)?|.*interaction_benefit.*"
@@ -24,93 +26,54 @@ _BARE_TABLE = re.compile(r"[^.]*(metadata|groundtruth|labels)[^.]*")  # Datavers
 _RUN_FILES = ("recipe.toml", "metrics.json")
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(NamedTuple):
     """`rows` have `name` (the image as written), `label`, `fault`, `table`, `row`, and each role that a table gave."""
 
     rows: pd.DataFrame
-    headings: frozenset[str] = frozenset()  # the label tables' headings, as keys
+    headings: frozenset[str]  # the label tables' headings, as keys
 
 
 def read_labels(path: Path, options: ReadOptions) -> Labels:
     """The rows of the label table at `path`, joined with the second tables beside it. No image is looked for."""
-    given = [find_roles(table, options) for table in read_tables(Source(path.name, path), options)]
+    given = [read_values(grid, find_roles(grid, options)) for grid in read_grids(Source(path.name, path), options)]
     if not given:
         raise LesionlabError(f"{path} is empty. It needs a header, and a row for each image.")
-    chosen = _labelling(given, options)
+    chosen = choose_tables(given, options)
     if not chosen:
-        raise not_understood(max(given, key=lambda roles: len(roles.columns)), options)
-    beside = [Source(file.name, file) for file in sorted(path.parent.iterdir()) if file.name != path.name]
-    for source in filter(_is_table, beside):
+        raise not_understood(max(given, key=lambda table: len(table.columns)), options)
+    for file in sorted(file for file in path.parent.iterdir() if file.name != path.name):
         try:
-            given += understand([source], options) if source.path.is_file() else []
+            source = Source(file.name, file)
+            given += read_tables([source], options) if _is_table(source) and file.is_file() else []
         except LesionlabError as error:
             remark(f"Not joined: {error}")
-    return _combine(chosen, given, options)
+    return join_labels(stack_rows(chosen, options), chosen, given, options)
 
 
-def understand(files: Sequence[Source], options: ReadOptions) -> list[Roles]:
+def read_tables(files: Sequence[Source], options: ReadOptions) -> list[Table]:
     """The tables among `files`, without repeats and without lesionlab's own results."""
     runs = {PurePosixPath(file.name).parent for file in files if file.name.endswith(_RUN_FILES)}
     sources = [file for file in files if _is_table(file) and PurePosixPath(file.name).parent not in runs]
-    found: list[Roles] = []
-    for table in (table for source in sources for table in read_tables(source, options)):
-        predictions = {"status", "refer"} <= set(map(key, table.headings))
-        if len(table.cells) and not predictions and not any(table.cells.equals(old.table.cells) for old in found):
-            found.append(find_roles(table, options))
-    return found
+    grids: list[Grid] = []
+    for grid in (grid for source in sources for grid in read_grids(source, options)):
+        predictions = {"status", "refer"} <= set(map(key, grid.headings))
+        if len(grid.cells) and not predictions and not any(grid.cells.equals(old.cells) for old in grids):
+            grids.append(grid)
+    return [read_values(grid, find_roles(grid, options)) for grid in grids]
 
 
-def choose_labels(found: list[Roles], options: ReadOptions) -> Labels | None:
-    """The labels in a folder's tables, or None if none has any."""
-    chosen = _labelling(found, options)
-    return _combine(chosen, found, options) if chosen else None
-
-
-def with_second_tables(
-    rows: pd.DataFrame, chosen: list[Roles], found: list[Roles], options: ReadOptions
-) -> pd.DataFrame:
-    """`rows` from the `chosen` tables, joined with the other tables. By then each column option must have been used."""
-    rows, joined = join_tables(rows, [roles for roles in found if roles not in chosen])
-    for role, asked in asked_for(options).items():
-        headings = [heading for roles in chosen + joined for heading in roles.columns.get(role, [])]
-        if asked and plain(asked) not in map(plain, headings):
-            raise _no_such_column(role, asked, chosen + joined)
-    for text in (text for roles in chosen + joined for text in unread_metadata(roles)):
-        remark(text)
-    return rows
-
-
-def not_understood(roles: Roles, options: ReadOptions) -> LesionlabError:
-    """Why a table gives no labels, and the option that would make it."""
-    role = "label" if "image" in roles.columns else "image"
-    asked = asked_for(options).get(role)
-    if asked:
-        return _no_such_column(role, asked, [roles])
-    return LesionlabError(
-        f"{roles.table.name} has no column that is known to give the {role}. Its header has "
-        f"{quoted(roles.table.headings)}. Name the column with {OPTIONS[role]}, or add a header if there is none."
-    )
-
-
-def _is_table(file: Source) -> bool:
-    name = file.name.rpartition("/")[2].lower()
-    named_so = name.endswith(TEXT_SUFFIXES + WORKBOOK_SUFFIXES) or bool(_BARE_TABLE.fullmatch(name))
-    return named_so and not name.startswith((".", "~$")) and not _NO_LABELS.fullmatch(name)
-
-
-def _labelling(found: list[Roles], options: ReadOptions) -> list[Roles]:
+def choose_tables(found: list[Table], options: ReadOptions) -> list[Table]:
     """The one table with images and labels, or one for each side of a split."""
     if options.sheet is not None:
-        sheets = [roles.table.sheet for roles in found if roles.table.sheet]
-        found = [roles for roles in found if plain(roles.table.sheet or "") == plain(options.sheet)]
+        sheets = [table.sheet for table in found if table.sheet]
+        found = [table for table in found if plain(table.sheet or "") == plain(options.sheet)]
         if not found:
             there = f"The sheets are {quoted(sheets)}" if sheets else "There is no workbook"
             raise UsageError(f'--sheet: no filled sheet is named "{options.sheet}". {there}.')
-    chosen = [roles for roles in found if {"image", "label"} <= roles.columns.keys()]
-    names = [roles.table.name for roles in chosen]
+    chosen = [table for table in found if table.labels_images]
+    names = [table.name for table in chosen]
     official = [name for name in names if "ISIC2018_Task3_Test" in name]
-    whole = [roles for roles in chosen if "HAM10000" in PurePosixPath(roles.table.name).name]
+    whole = [table for table in chosen if "HAM10000" in PurePosixPath(table.name).name]
     if len(chosen) == 2 and official and whole:  # all that Dataverse offers, in one folder
         remark(f"{official[0]} is the challenge's test set, and is not read. To score on it, give it as --test.")
         return whole
@@ -123,30 +86,61 @@ def _labelling(found: list[Roles], options: ReadOptions) -> list[Roles]:
     return chosen
 
 
-def _side_of(roles: Roles) -> str:
-    sides = set(map(cells.side, re.split(r"[\W_]+", roles.table.name))) - {""}
+def stack_rows(chosen: list[Table], options: ReadOptions) -> pd.DataFrame:
+    """The label tables' rows, in one frame. Where there is a table for each side, its name gives the side."""
+    parts = []
+    for table in chosen:
+        rows = table.rows.assign(table=table.name).rename_axis("row").reset_index()
+        rows = rows[(rows["name"] != "") | (rows["label"] != "")]
+        if rows.empty:
+            raise LesionlabError(f"{table.name} has a header but no rows. It needs a row for each image.")
+        if len(chosen) > 1 and options.split_column != "":
+            rows = rows.assign(side=rows["side"].replace("", _side_of(table)) if "side" in rows else _side_of(table))
+        parts.append(rows)
+        shown = [role for role in table.columns if role not in ("licence", "credit")]
+        remark(f"{table.name}: {len(rows):,} rows; {table.describe(shown)}.")
+    rows = pd.concat(parts, ignore_index=True)
+    return rows.fillna(dict.fromkeys(rows.columns.drop("age", errors="ignore"), ""))
+
+
+def join_labels(rows: pd.DataFrame, chosen: list[Table], found: list[Table], options: ReadOptions) -> Labels:
+    """`rows` from the `chosen` tables, joined with the other tables. By then each column option must have been used."""
+    rows, joined = join_tables(rows, [table for table in found if table not in chosen])
+    used = chosen + joined
+    for table in used:
+        if table.refusal:
+            raise LesionlabError(f"{table.name}: {table.refusal}")
+        for text in table.remarks:
+            remark(f"{table.name}: {text}")
+    for role, asked in asked_for(options).items():
+        if asked and plain(asked) not in (plain(heading) for table in used for heading in table.columns.get(role, [])):
+            raise _no_such_column(role, asked, used)
+    return Labels(rows, frozenset(key(heading) for table in chosen for heading in table.headings))
+
+
+def not_understood(table: Table, options: ReadOptions) -> LesionlabError:
+    """Why a table gives no labels, and the option that would make it."""
+    role = "label" if "image" in table.columns else "image"
+    asked = asked_for(options).get(role)
+    if asked:
+        return _no_such_column(role, asked, [table])
+    return LesionlabError(
+        f"{table.name} has no column that is known to give the {role}. Its header has "
+        f"{quoted(table.headings)}. Name the column with {OPTIONS[role]}, or add a header if there is none."
+    )
+
+
+def _is_table(file: Source) -> bool:
+    name = file.name.rpartition("/")[2].lower()
+    named_so = name.endswith(TEXT_SUFFIXES + WORKBOOK_SUFFIXES) or bool(_BARE_TABLE.fullmatch(name))
+    return named_so and not name.startswith((".", "~$")) and not _NO_LABELS.fullmatch(name)
+
+
+def _side_of(table: Table) -> str:
+    sides = set(map(cells.side, re.split(r"[\W_]+", table.name))) - {""}
     return sides.pop() if len(sides) == 1 else ""
 
 
-def _combine(chosen: list[Roles], found: list[Roles], options: ReadOptions) -> Labels:
-    parts = []
-    for roles in chosen:
-        roles.check()
-        rows = read_rows(roles).assign(table=roles.table.name).rename_axis("row").reset_index()
-        rows = rows[(rows["name"] != "") | (rows["label"] != "")]
-        if rows.empty:
-            raise LesionlabError(f"{roles.table.name} has a header but no rows. It needs a row for each image.")
-        if len(chosen) > 1 and options.split_column != "":
-            rows = rows.assign(side=rows["side"].replace("", _side_of(roles)) if "side" in rows else _side_of(roles))
-        parts.append(rows)
-        shown = [role for role in roles.columns if role not in ("licence", "credit")]
-        remark(f"{roles.table.name}: {len(rows):,} rows; {roles.describe(shown)}.")
-    rows = pd.concat(parts, ignore_index=True)
-    rows = rows.fillna(dict.fromkeys(rows.columns.drop("age", errors="ignore"), ""))
-    rows = with_second_tables(rows, chosen, found, options)
-    return Labels(distinct_ids(rows), frozenset(key(heading) for roles in chosen for heading in roles.table.headings))
-
-
-def _no_such_column(role: str, asked: str, tables: list[Roles]) -> UsageError:
-    there = "; ".join(f"{roles.table.name} has {quoted(roles.table.headings)}" for roles in tables)
+def _no_such_column(role: str, asked: str, tables: list[Table]) -> UsageError:
+    there = "; ".join(f"{table.name} has {quoted(table.headings)}" for table in tables)
     return UsageError(f'{OPTIONS[role]}: no column is named "{asked}". {there or "No table is in use"}.')

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from lesionlab.console import some
 from lesionlab.tables.options import ReadOptions
 
 _ID = "(id|identifier|no|nr|num|number|code|ref)"
@@ -44,13 +45,9 @@ SYNONYMS = {
     "licence": ("(copyright)?licen[cs]e",),
     "credit": ("attribution",),
 }
-OPTIONS = {
-    "image": "--image-column",
-    "label": "--label-column",
-    "lesion": "--lesion-column",
-    "patient": "--patient-column",
-    "side": "--split-column",
-}
+# The roles that an option can give to a column, each with its field of ReadOptions.
+_FIELDS = {role: f"{role}_column" for role in ("image", "label", "lesion", "patient")} | {"side": "split_column"}
+OPTIONS = {role: f"--{name.replace('_', '-')}" for role, name in _FIELDS.items()}
 
 
 @dataclass(frozen=True)
@@ -98,11 +95,12 @@ def form_of(headings: Iterable[str]) -> Form | None:
 
 def asked_for(options: ReadOptions) -> dict[str, str]:
     """The headings that options name, by role. An empty one says that no column has the role."""
-    asked = {
-        "image": options.image_column,
-        "label": options.label_column,
-        "lesion": options.lesion_column,
-        "patient": options.patient_column,
-        "side": options.split_column,
-    }
-    return {role: heading for role, heading in asked.items() if heading is not None}
+    return {role: heading for role, name in _FIELDS.items() if (heading := getattr(options, name)) is not None}
+
+
+def word_for(role: str) -> str:
+    return "split" if role == "side" else role.replace("_", " ")
+
+
+def quoted(headings: list[str], most: int = 30) -> str:
+    return some([f'"{heading}"' for heading in headings], most)
