@@ -36,15 +36,21 @@ def read_folders(images: Sequence[Source]) -> pd.DataFrame:
 
 
 def _folders(image: Source) -> tuple[str, ...]:
-    """A zip counts as a folder when it is named like one that tells something: test.zip, melanoma.zip."""
+    """A zip counts as a folder when it is named like one that tells something: test.zip, melanoma.zip.
+
+    So does a zip of loose images inside another zip, whatever its name.
+    """
     folders = [folder.strip() for folder in image.name.split("/")[:-1]]
-    if image.member is None:
-        return tuple(folders)
-    archive = image.path.stem
-    if image.path.name in folders:
-        folders[folders.index(image.path.name)] = archive
-    elif archive not in folders and (cells.side(archive) or _is_diagnosis(archive)):
-        folders.insert(max(0, len(folders) - image.member.replace("\\", "/").count("/")), archive)
+    below = (image.member or "").replace("\\", "/").count("/")  # the folders inside the zip at hand
+    for depth, archive in reversed(list(enumerate(image.zips))):
+        telling = cells.side(archive.stem) or _is_diagnosis(archive.stem) or (depth and not below)
+        if archive.name in folders:
+            folders[folders.index(archive.name)] = archive.stem
+            below += 1
+        elif telling and archive.stem not in folders:
+            folders.insert(max(0, len(folders) - below), archive.stem)
+            below += 1
+        below += len(archive.parent.parts)
     return tuple(folders)
 
 

@@ -1,37 +1,31 @@
 """The files in a folder tree or a zip, and which of them are images to classify."""
 
-import lzma
 import os
 import re
 import stat
-import threading
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from lesionlab.errors import LesionlabError, UnreadableImageError
 from lesionlab.images.decoding import format_of
 from lesionlab.images.limits import check_bytes
+from lesionlab.images.zips import ZIP_ERRORS, list_members, read_member
 
+_DICOM_SUFFIXES = (".dcm", ".dicom")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp"),
-    *(".heic", ".heif", ".hif", ".dcm", ".dicom"),
+    *(".heic", ".heif", ".hif", *_DICOM_SUFFIXES),
 )
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _MASK_FILE = re.compile(r"[_-](mask|segmentation|superpixels)\.\w+$")
 _MASK_FOLDER = re.compile(r"masks?|segmentations?|superpixels|.*[_ -](masks|segmentations)")
 _NO_EXTENSION = re.compile(r"[^.]*|.*\.\d+")
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, NotImplementedError)
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # a zip member's flag bits
-
-# A zip's count of open members is not guarded against threads.
-_zip_lock = threading.Lock()
+_HEADER_BYTES = 4096
+# Zips inside zips may lie this deep, and add up to this many times the size of the one on disk, or else to 1 GB.
+_DEEPEST, _GROWTH, _ALWAYS_ALLOWED = 4, 20, 10**9
 
 
 @dataclass(frozen=True)
@@ -41,62 +35,72 @@ class Source:
     name: str
     path: Path
     member: str | None = None
+    within: tuple[str, ...] = ()  # the zips inside `path` that lead to `member`, the outermost first
 
-    def read(self) -> bytes:
-        """The file's bytes as they are now. Raises UnreadableImageError."""
+    @property
+    def zips(self) -> list[PurePosixPath]:
+        """The zips that hold the file, the outermost first; an inner one with its path in the one before."""
+        names = () if self.member is None else (self.path.name, *self.within)
+        return [PurePosixPath(name.replace("\\", "/")) for name in names]
+
+    def read(self, most: int | None = None) -> bytes:
+        """The file's bytes as they are now, or its first `most`. Raises UnreadableImageError."""
         try:
             if self.member is not None:
-                return _read_member(self.path, self.member)
+                return read_member(self.path, self.within, self.member, most)
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableImageError("This is not a file.")
-            check_bytes(status.st_size)
-            return self.path.read_bytes()
+            check_bytes(most or status.st_size)
+            with self.path.open("rb") as stream:
+                return stream.read(most)
         except (FileNotFoundError, KeyError) as error:
             raise UnreadableImageError("The file is missing.") from error
         except OSError as error:
             raise UnreadableImageError(f"The file cannot be read: {error.strerror or error}.") from error
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise UnreadableImageError(f"The file cannot be unpacked from its zip: {error}.") from error
 
 
 def find_files(path: Path) -> list[Source]:
     """One file, or every file in a folder tree or zip, sorted by name: the posix path relative to `path`.
 
-    Zips in a folder are opened, and are part of their members' names only where names would otherwise collide.
+    Zips in a folder or a zip are opened, and are part of their members' names only where names would otherwise collide.
     """
     try:
         if stat.S_ISDIR(path.stat().st_mode):
             files = list(_walk(path, "", (path.resolve(),)))
         else:
-            files = [Source(_printable(path.name), path)]
-        zips = {file: _members(file.path) for file in files if _is_zip(file.path)}
+            files = [Source(as_text(path.name), path)]
+        return sorted(_unpacked(files, Counter()), key=lambda source: source.name)
     except FileNotFoundError as error:
         raise LesionlabError(f"{error.filename} does not exist. Check the path.") from error
     except OSError as error:
         raise LesionlabError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
 
-    found = [file for file in files if file not in zips]
-    beside = {file: _under(file.name[: file.name.rfind("/") + 1], members) for file, members in zips.items()}
-    taken = Counter(source.name for sources in (found, *beside.values()) for source in sources)
-    for file, members in beside.items():
-        collides = any(taken[member.name] > 1 for member in members)
-        found += _under(f"{file.name}/", zips[file]) if collides else members
-    return sorted(found, key=lambda source: source.name)
-
 
 def is_image(source: Source) -> bool:
-    """Whether this is an image and no mask, going by its name or, where that has no extension, by how it begins."""
-    in_masks = source.member is not None and _MASK_FOLDER.fullmatch(source.path.stem.lower())
-    if in_masks or not may_be_image(source.name):
+    """Whether this is an image and no mask, by its name or, for DICOM and names with no extension, by its header."""
+    if not may_be_image(source.name) or any(_MASK_FOLDER.fullmatch(archive.stem.lower()) for archive in source.zips):
         return False
-    return source.name.lower().endswith(IMAGE_SUFFIXES) or _begins_as_image(source)
+    name = source.name.lower()
+    if name.endswith(IMAGE_SUFFIXES) and not name.endswith(_DICOM_SUFFIXES):
+        return True
+    try:
+        start = source.read(_HEADER_BYTES)
+    except UnreadableImageError:
+        start = b""
+    if format_of(start) == "DICOM":
+        from lesionlab.images.dicom_objects import holds_no_image
+
+        return not holds_no_image(start, source.read)
+    return name.endswith(_DICOM_SUFFIXES) or format_of(start) is not None
 
 
 def may_be_image(name: str) -> bool:
     """From a name alone, with no file opened. DICOM files often have no extension."""
     *folders, last = name.lower().split("/")
-    if _MASK_FILE.search(last) or any(map(_MASK_FOLDER.fullmatch, folders)):
+    if last == "dicomdir" or _MASK_FILE.search(last) or any(map(_MASK_FOLDER.fullmatch, folders)):
         return False
     return last.endswith(IMAGE_SUFFIXES) or bool(_NO_EXTENSION.fullmatch(last))
 
@@ -104,14 +108,7 @@ def may_be_image(name: str) -> bool:
 def find_images(path: Path) -> list[Source]:
     """The images among `find_files(path)`. A file that `path` itself names is taken, whatever it is called."""
     files = find_files(path)
-    return list(filter(is_image, files)) if path.is_dir() or _is_zip(path) else files
-
-
-def _begins_as_image(source: Source) -> bool:
-    try:
-        return format_of(source.read()) is not None
-    except UnreadableImageError:
-        return False
+    return list(filter(is_image, files)) if path.is_dir() or _is_zip(path.name) else files
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source]:
@@ -119,7 +116,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source
     with os.scandir(folder) as listing:
         entries = [entry for entry in listing if not _is_clutter(entry.name)]
     for entry in entries:
-        path, name = folder / entry.name, prefix + _printable(entry.name)
+        path, name = folder / entry.name, prefix + as_text(entry.name)
         if not (path.is_dir() if entry.is_symlink() else entry.is_dir()):
             yield Source(name, path)
             continue
@@ -128,58 +125,50 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source
             yield from _walk(path, f"{name}/", (*above, real))
 
 
-def _members(path: Path) -> list[Source]:
+def _unpacked(files: list[Source], inner_bytes: Counter[Path]) -> list[Source]:
+    """The files, with each zip's members in its place. `inner_bytes` adds up the zips inside each one on disk."""
+    zips = {file: _unpacked(_members(file, inner_bytes), inner_bytes) for file in files if _is_zip(file.name)}
+    found = [file for file in files if file not in zips]
+    beside = {file: _under(file.name[: file.name.rfind("/") + 1], members) for file, members in zips.items()}
+    taken = Counter(source.name for sources in (found, *beside.values()) for source in sources)
+    for file, members in beside.items():
+        collides = any(taken[member.name] > 1 for member in members)
+        found += _under(f"{file.name}/", zips[file]) if collides else members
+    return found
+
+
+def _members(file: Source, inner_bytes: Counter[Path]) -> list[Source]:
+    within = () if file.member is None else (*file.within, file.member)
+    place = "/".join([str(file.path), *within])
+    if len(within) >= _DEEPEST:
+        raise LesionlabError(f"{place} is past the limit of {_DEEPEST} zips inside each other. Unpack the outer ones.")
     try:
-        with _zip_lock:
-            entries = _open_zip(path).infolist()
-    except _ZIP_ERRORS as error:
-        raise LesionlabError(f"{path} is damaged or incomplete ({error}). Copy or download it again.") from error
-    members = {}
-    for entry in entries:
-        name = entry.filename.replace("\\", "/")
-        if not entry.flag_bits & _UTF8_NAME:
-            with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
-                name = name.encode("cp437").decode()
-        parts = [part for part in name.split("/") if part not in ("", ".", "..")]
-        if parts and not name.endswith("/") and not any(map(_is_clutter, parts)):
-            members["/".join(parts)] = entry.filename
-    return [Source(name, path, member) for name, member in members.items()]
-
-
-def _read_member(path: Path, member: str) -> bytes:
-    with _zip_lock:
-        archive = _open_zip(path)
-        entry = archive.getinfo(member)
-        if entry.flag_bits & _ENCRYPTED:
-            raise UnreadableImageError("The file is in an encrypted zip. Unpack the zip first.")
-        check_bytes(entry.file_size)
-        with archive.open(entry) as stream:
-            return stream.read(entry.file_size + 1)  # a member may unpack to more than it declares
-
-
-def _open_zip(path: Path) -> zipfile.ZipFile:
-    status = path.stat()
-    return _cached_zip(path, (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns, os.getpid()))
-
-
-@lru_cache(maxsize=32)
-def _cached_zip(path: Path, version: tuple[int, ...]) -> zipfile.ZipFile:
-    """Reading a large zip's index takes as long as reading a hundred of its images, so zips stay open."""
-    return zipfile.ZipFile(path)
+        listed = list_members(file.path, within)
+    except ZIP_ERRORS as error:
+        raise LesionlabError(f"{place} is damaged or incomplete ({error}). Copy or download it again.") from error
+    except UnreadableImageError as error:
+        raise LesionlabError(f"{place}: {error}") from error
+    entries = {name: entry for name, entry in listed.items() if not any(map(_is_clutter, name.split("/")))}
+    inner_bytes[file.path] += sum(entry.file_size for name, entry in entries.items() if _is_zip(name))
+    if inner_bytes[file.path] > max(_ALWAYS_ALLOWED, _GROWTH * file.path.stat().st_size):
+        raise LesionlabError(
+            f"The zips in {file.path} are past the limit of {_GROWTH} times its size. Unpack it first."
+        )
+    return [Source(name, file.path, entry.filename, within) for name, entry in entries.items()]
 
 
 def _under(prefix: str, sources: list[Source]) -> list[Source]:
     return [replace(source, name=prefix + source.name) for source in sources]
 
 
-def _is_zip(path: Path) -> bool:
-    return path.name.lower().endswith(".zip")
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
 
 
 def _is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
-def _printable(name: str) -> str:
+def as_text(name: str | Path) -> str:
     """A name's bytes that are not UTF-8 become escapes, so that it can be written to JSON and CSV."""
     return os.fsencode(name).decode(errors="backslashreplace")
