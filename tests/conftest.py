@@ -58,6 +58,12 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def stored_run():
+    """A run that the first release wrote. Its model needs no training, and it must never be written to."""
+    return Path(__file__).parent / "stored" / "format-1" / "run"
+
+
+@pytest.fixture(scope="session")
 def lesions(tmp_path_factory):
     """A folder of generated lesions: labels.csv and images/."""
     folder = tmp_path_factory.mktemp("data") / "lesions"

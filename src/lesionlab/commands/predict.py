@@ -15,6 +15,7 @@ from lesionlab.console import remark
 from lesionlab.diagnoses import ISIC_CLASSES, match_class
 from lesionlab.errors import UsageError
 from lesionlab.files import atomic, refuse_inside, write_csv, write_rows
+from lesionlab.images.channels import Channels
 from lesionlab.model.card import Card
 from lesionlab.model.heatmaps import overlay
 from lesionlab.model.inputs import Input, Inputs, listed, named, picture
@@ -47,10 +48,24 @@ def predict(
     format: Format = "csv",
     heatmaps: str | Path | None = None,
     prevalence: Prevalence = None,
+    channels: Channels = None,
 ) -> Predictions:
-    """Classify files, folders, zips, PIL images or RGB arrays. `out` is a CSV file, and `heatmaps` a folder."""
+    """A prediction for each image, in order.
+
+    Args:
+        images, prevalence, channels: As for `Model.predict`.
+        model: A model file, a run folder or a `Model`. The default is the built-in model.
+        out: A CSV file to write the answers to.
+        format: That file's form: "csv", or "isic" for the ISIC 2018 challenge.
+        heatmaps: A folder to write a heat map of each answered image to.
+
+    Example:
+        print(predict("photos/", "runs/quick", out="answers.csv"))
+    """
     classifier = load_model(model)
-    answers = list(stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence))
+    answers = list(
+        stream(images, classifier, out=out, format=format, heatmaps=heatmaps, prevalence=prevalence, channels=channels)
+    )
     if out is not None:
         write_table(answers, classifier.card, out, format)
     return Predictions(answer.withheld(classifier.card.notice) for answer in answers)
@@ -64,6 +79,7 @@ def stream(
     format: str,
     heatmaps: str | Path | None,
     prevalence: Prevalence,
+    channels: Channels = None,
 ) -> Iterator[Prediction]:
     """The predictions as they are ready, once it is clear that the outputs harm nothing."""
     images = list(listed(images))
@@ -80,7 +96,7 @@ def stream(
         refuse_inside(heatmaps, paths, "--heatmaps")
     for caution in model.card.cautions:
         remark(caution)
-    found = list(named(images))
+    found = list(named(images, channels))
     answers = model.stream_named(found, heatmaps is not None, prevalence, withhold=format != "isic")
     return answers if heatmaps is None else _with_heatmaps(answers, found, model.card, Path(heatmaps))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
+from lesionlab.images.channels import Channels
 from lesionlab.images.preparation import prepare
 from lesionlab.images.sources import Source
 from lesionlab.model.answers import Answers, decide
@@ -43,18 +44,33 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.card.recipe['network']}; {', '.join(self.card.classes)}. {self.card.notice})"
 
-    def predict(self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None) -> list[Prediction]:
-        """A prediction for each image, in order: files, folders, zips, PIL images or RGB arrays, one or many.
+    def predict(
+        self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None, channels: Channels = None
+    ) -> list[Prediction]:
+        """A prediction for each image, in order. One that cannot be read is marked, and raises nothing.
 
-        `prevalence` re-weights the probabilities: "training", or a share for each class.
+        Args:
+            images: One or many files, folders, zips, PIL images or (H, W, 3) arrays.
+            heatmaps: Give each answer a `heatmap`.
+            prevalence: Re-weight the probabilities: "training", or a share for each class.
+            channels: The arrays' order, "rgb" or "bgr". If it is not stated, one that looks like BGR is refused.
+
+        Example:
+            load_model().predict(cv2.imread("lesion.jpg"), channels="bgr")[0].diagnosis
         """
-        return list(self.stream(images, heatmaps=heatmaps, prevalence=prevalence))
+        return list(self.stream(images, heatmaps=heatmaps, prevalence=prevalence, channels=channels))
 
     def stream(
-        self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None, withhold: bool = True
+        self,
+        images: Inputs,
+        *,
+        heatmaps: bool = False,
+        prevalence: Prevalence = None,
+        channels: Channels = None,
+        withhold: bool = True,
     ) -> Iterator[Prediction]:
         """As `predict`, each prediction as soon as it is ready. Without `withhold`, unfamiliar images are answered."""
-        return self.stream_named(named(images), heatmaps, prevalence, withhold)
+        return self.stream_named(named(images, channels), heatmaps, prevalence, withhold)
 
     def stream_named(
         self, images: Iterable[tuple[str, Input]], heatmaps: bool, prevalence: Prevalence, withhold: bool

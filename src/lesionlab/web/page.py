@@ -27,7 +27,7 @@ def illustrated(model: Model, upload: Upload, prevalence: Prevalence) -> dict[st
         image = picture(upload, model.card.preparation)
     except UnreadableImageError:
         return {"prediction": model.predict([upload])[0].to_json()}  # the cause, in `predict`'s own words
-    (prediction,) = model.predict([image], heatmaps=True, prevalence=prevalence)
+    (prediction,) = model.predict([image], heatmaps=True, prevalence=prevalence, channels="rgb")
     image.thumbnail(_PREVIEW)
     result = {"prediction": replace(prediction, image=upload.name).to_json(), "preview": _data_url(image)}
     if prediction.heatmap is not None:
