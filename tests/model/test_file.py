@@ -67,3 +67,56 @@ def test_a_damaged_threshold_is_refused(sealed, tmp_path):
 def test_damage_to_the_built_in_model_is_refused(tmp_path):
     with pytest.raises(LesionlabError, match="checksum"):
         load_model(flipped(load_model().path, tmp_path / "copy.onnx", 20_000_000))
+
+
+@pytest.mark.parametrize("text", ["", "[]", "null", '"card"', '{"format": "one"}', '{"format": 1}', "[" * 10**5])
+def test_a_foreign_card_is_refused(tmp_path, text):
+    model = onnx.load(STORED)
+    model.metadata_props[0].value = text
+    onnx.save(model, tmp_path / "model.onnx")
+    with pytest.raises(LesionlabError, match="not lesionlab's"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"recipe": {}},
+        {"names": {}},
+        {"class_mix": {}},
+        {"fingerprints": ["a"]},
+        {"crop": 0},
+        {"classes": ["cat", "dog"]},
+    ],
+)
+def test_a_card_that_would_fail_later_is_refused_on_opening(tmp_path, change):
+    with pytest.raises(LesionlabError, match="damaged"):
+        load_model(with_card(STORED, tmp_path / "a.onnx", lambda card: card.update(change)))
+
+
+@pytest.mark.parametrize("change", [{"classes": ["mel", "nv"]}, {"preparation": {"size": 11}}])
+def test_a_card_of_another_model_is_refused(tmp_path, change):
+    with pytest.raises(LesionlabError, match="not the one that its card describes"):
+        load_model(with_card(STORED, tmp_path / "a.onnx", lambda card: card.update(change)))
+
+
+def test_a_valid_card_on_a_foreign_graph_is_refused(tmp_path):
+    text = '<ir_version: 10, opset_import: ["" : 20]> other (float[N, 3] x) => (float[N, 3] y) { y = Relu(x) }'
+    write_model_file(
+        tmp_path / "model.onnx", onnx.parser.parse_model(text).SerializeToString(), load_model(STORED).card
+    )
+    with pytest.raises(LesionlabError, match="not the one that its card describes"):
+        load_model(tmp_path)
+
+
+def test_newer_keys_are_passed_over_unless_they_change_the_input(sealed, tmp_path):
+    def add_keys(card):
+        for part in (card, card["thresholds"], card["recipe"], card["scores"], card["scores"]["test"]):
+            part["newer"] = {"nested": [1]}
+
+    lesion = STORED.parents[1] / "lesion.png"
+    assert load_model(with_card(sealed, tmp_path / "a.onnx", add_keys)).predict(lesion) == load_model(STORED).predict(
+        lesion
+    )
+    with pytest.raises(LesionlabError, match=r"new way \(hair\). Upgrade"):
+        load_model(with_card(sealed, tmp_path / "b.onnx", lambda card: card["preparation"].update(hair=True)))

@@ -3,11 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from lesionlab.errors import LesionlabError
 from lesionlab.files import atomic
+from lesionlab.images.preparation import Preparation
 from lesionlab.model.card import CARD_KEY, MODEL_FORMAT, Card
 
 # The numbers of fields in onnx.proto: a ModelProto's graph, operator sets and functions; and its metadata.
@@ -59,7 +61,15 @@ def read_model_file(path: Path) -> tuple[bytes, Card]:
 def _card(path: Path, stored: dict[str, Any]) -> Card:
     if stored["format"] > MODEL_FORMAT:
         raise LesionlabError(f"{path} is in model format {stored['format']}. Upgrade lesionlab to open it.")
-    return Card.model_validate(stored)
+    card = Card.model_validate(stored)
+    # A key that a later release adds is passed over, unless it changes what the graph must be given.
+    if steps := sorted(stored["preparation"].keys() - {field.name for field in fields(Preparation)}):
+        raise LesionlabError(f"{path} prepares images in a new way ({', '.join(steps)}). Upgrade lesionlab to open it.")
+    by_class = (card.names, card.malignancy, card.class_mix, card.thresholds.candidates)
+    if not all(values.keys() >= set(card.classes) for values in by_class) or not 0 < card.crop <= 1:
+        raise ValueError("the card does not agree with itself")
+    _ = card.seen, card.carried_mix, card.recipe["network"]  # what is read later must be there
+    return card
 
 
 def _checksum(model: bytes, card: dict[str, Any]) -> str:

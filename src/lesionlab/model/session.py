@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lesionlab.console import remark, track
+from lesionlab.console import printable, remark, track
 from lesionlab.errors import LesionlabError, UnreadableImageError, UsageError
 from lesionlab.images.channels import Channels
 from lesionlab.images.preparation import prepare
@@ -40,9 +40,17 @@ class Model:
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise LesionlabError(f"{path} is not a whole ONNX model file. Check the path, or copy it again.") from error
         self._outputs = [output.name for output in self._session.get_outputs()]
+        size, classes = self.card.preparation.size, len(self.card.classes)
+        takes = [(given.name, given.type, given.shape[1:]) for given in self._session.get_inputs()]
+        gives = {output.name: output.shape[1:] for output in self._session.get_outputs()}
+        answers = [gives.get("probabilities"), gives.get("strangeness"), "features" in gives]
+        if takes != [(INPUT, "tensor(uint8)", [size, size, 3])] or answers != [[classes], [], True]:
+            raise LesionlabError(
+                f"The graph in {path} is not the one that its card describes. Use a run's {MODEL_FILE}."
+            )
 
     def __repr__(self) -> str:
-        return f"Model({self.card.recipe['network']}; {', '.join(self.card.classes)}. {self.card.notice})"
+        return printable(f"Model({self.card.recipe['network']}; {', '.join(self.card.classes)}. {self.card.notice})")
 
     def predict(
         self, images: Inputs, *, heatmaps: bool = False, prevalence: Prevalence = None, channels: Channels = None
@@ -136,7 +144,14 @@ class Model:
 
 
 def load_model(model: str | os.PathLike[str] | Model | None = None) -> Model:
-    """Open a model file or a run folder; without one, the built-in model."""
+    """A `Model`, ready to predict. A file that is damaged, foreign or too new is refused.
+
+    Args:
+        model: A model file or a run folder. The default is the built-in model.
+
+    Example:
+        load_model("runs/quick").predict("photos/")
+    """
     if isinstance(model, Model):
         return model
     if model is None:
