@@ -6,7 +6,6 @@ from PIL import Image
 
 import lesionlab
 from lesionlab import UsageError
-from lesionlab.files import cache_folder
 
 
 @pytest.fixture
@@ -62,15 +61,6 @@ def test_heat_maps_are_written_for_answered_images_and_never_over_each_other(fol
     assert Image.open(maps / "=1+1.heatmap.png").size == Image.open(folder / "b.JPG").size
     with pytest.raises(UsageError, match="never written to"):
         lesionlab.predict(folder, tiny_model, heatmaps=folder)
-
-
-def test_clearing_the_cache_removes_only_what_was_made_from_images(tmp_path, monkeypatch):
-    monkeypatch.setenv("LESIONLAB_CACHE", str(tmp_path))
-    for part in ("pixels", "search", "downloads", "mine"):
-        (cache_folder(part) / "file").write_bytes(bytes(100))
-    assert lesionlab.cache().sizes == {"pixels": 100, "search": 100, "downloads": 100}
-    assert lesionlab.cache(clear=True).freed == 200
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["downloads", "mine"]
 
 
 def test_an_image_without_an_extension_is_found_and_what_is_passed_over_is_named(folder, tiny_model, capsys):

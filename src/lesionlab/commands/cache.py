@@ -1,15 +1,24 @@
 """`lesionlab cache`."""
 
-import shutil
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from lesionlab.files import cache_folder
+from lesionlab.console import printable
+from lesionlab.files import cache_folder, sweep
 
-# Only these are ever removed, since LESIONLAB_CACHE may name a folder that holds other things.
-_DERIVED = {"pixels": "Prepared images", "search": "Fingerprints and same-lesion finds"}
-_DOWNLOADS = {"downloads": "Downloads, which --clear keeps"}
+_PARTS = {
+    "pixels": "Prepared images",
+    "search": "Fingerprints and same-lesion finds",
+    "downloads": "Downloads, which --clear keeps",
+}
+# LESIONLAB_CACHE may name a folder that holds other things, so only files with lesionlab's own names are removed.
+_OWN = {
+    "pixels": re.compile(r"[0-9a-f]{32}\.(u8|lock)|\.[0-9a-f]{12}\.partial\.u8"),
+    "search": re.compile(r"(survey|landmarks|keypoints|pairs)-\d+\.sqlite(-journal)?"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,23 +28,37 @@ class Cache:
     freed: int = 0
 
     def __str__(self) -> str:
-        lines = [f"{size / 1e6:>10,.1f} MB  {(_DERIVED | _DOWNLOADS)[part]}" for part, size in self.sizes.items()]
-        return "\n".join([str(self.folder), *lines, *([f"Removed {self.freed / 1e6:,.1f} MB."] if self.freed else [])])
+        lines = [f"{size / 1e6:>10,.1f} MB  {_PARTS[part]}" for part, size in self.sizes.items()]
+        freed = [f"Removed {self.freed / 1e6:,.1f} MB."] if self.freed else []
+        return "\n".join([printable(self.folder), *lines, *freed])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"
 
 
 def cache(*, clear: bool = False) -> Cache:
-    """What the cache holds. `clear` removes all that was made from images."""
-    folder = cache_folder()
+    """Where the cache is, and the bytes in each part.
 
-    def size(part: str) -> int:
-        return sum(path.stat().st_size for path in (folder / part).rglob("*") if path.is_file())
+    Args:
+        clear: First remove all that was made from images. Downloads stay, and so does any file of another program's.
 
-    freed = 0
-    for part in _DERIVED:
-        if clear and (folder / part).exists():
-            freed += size(part)
-            shutil.rmtree(folder / part)
-    return Cache(folder, {part: size(part) for part in _DERIVED | _DOWNLOADS}, freed)
+    Example:
+        print(cache(clear=True))
+    """
+    folder, freed = cache_folder(), 0
+    for part in _OWN if clear else ():
+        sweep(folder / part)
+        for path, size in _own_files(folder, part).items():
+            path.unlink(missing_ok=True)
+            freed += size
+            with suppress(OSError):  # it is empty only after the last, and if nothing else is there
+                path.parent.rmdir()
+    return Cache(folder, {part: sum(_own_files(folder, part).values()) for part in _PARTS}, freed)
+
+
+def _own_files(folder: Path, part: str) -> dict[Path, int]:
+    if part in _OWN:
+        paths = [path for path in (folder / part).glob("*") if _OWN[part].fullmatch(path.name)]
+    else:
+        paths = list((folder / part).glob("*/*"))
+    return {path: path.stat().st_size for path in paths if path.is_file()}
