@@ -23,12 +23,18 @@ _SCRATCH = re.compile(r"\.lesionlab-[0-9a-f]{12}(\.lock)?")
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` only if the block ends well."""
+    # It is in a folder of its own, since some writers put more files beside the one that they are given.
+    with writing(path), scratch(path.parent) as folder:
+        partial = folder / f"partial{path.suffix}"
+        yield partial
+        partial.replace(path)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A failure to write, in this block, is an error that names `path`."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with scratch(path.parent) as folder:  # a folder, since some writers put files of their own beside the path
-            partial = folder / f"partial{path.suffix}"
-            yield partial
-            partial.replace(path)
+        yield
     except OSError as error:
         raise LesionlabError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -37,6 +43,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def scratch(parent: Path | None = None) -> Iterator[Path]:
     """Yield a hidden folder, in `parent` or the cache. It goes when the block ends or, after a kill, in a later run."""
     parent = parent or cache_folder("pixels")
+    parent.mkdir(parents=True, exist_ok=True)
     _sweep_once(parent)
     folder = parent / f".lesionlab-{secrets.token_hex(6)}"
     with _held(folder, timeout=-1):

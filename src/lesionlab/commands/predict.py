@@ -1,23 +1,21 @@
 """`lesionlab predict`."""
 
 import csv
-import os
-import re
 import sys
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from os import PathLike
 from pathlib import Path, PurePath
 from typing import Literal
 
-from lesionlab.console import remark
+from lesionlab.console import printable, remark
 from lesionlab.diagnoses import ISIC_CLASSES, match_class
 from lesionlab.errors import UsageError
-from lesionlab.files import atomic, refuse_inside, write_csv, write_rows
+from lesionlab.files import refuse_inside, write_csv, write_rows
 from lesionlab.images.channels import Channels
 from lesionlab.model.card import Card
-from lesionlab.model.heatmaps import overlay
+from lesionlab.model.heatmap_files import heatmap_stem, save_heatmap
 from lesionlab.model.inputs import Input, Inputs, listed, named, picture
 from lesionlab.model.prediction import Prediction, csv_header
 from lesionlab.model.prevalence import Prevalence
@@ -26,8 +24,6 @@ from lesionlab.model.session import Model, load_model
 Format = Literal["csv", "isic"]
 
 _ISIC_HEADER = ["image", *(code.upper() for code in ISIC_CLASSES)]
-_HEATMAP_SIDE = 1024
-_LONGEST_NAME = 200  # bytes
 
 
 class Predictions(list[Prediction]):
@@ -83,7 +79,7 @@ def stream(
 ) -> Iterator[Prediction]:
     """The predictions as they are ready, once it is clear that the outputs harm nothing."""
     images = list(listed(images))
-    paths = [image for image in images if isinstance(image, str | Path)]
+    paths = [image for image in images if isinstance(image, str | PathLike)]
     if format not in ("csv", "isic"):
         raise UsageError(f'--format is csv or isic, not "{format}".')
     if format == "isic" and set(map(_isic_class, model.card.classes)) != set(ISIC_CLASSES):
@@ -120,14 +116,14 @@ def text_lines(answers: Iterable[Prediction]) -> Iterator[str]:
     notice = ""
     for answer in answers:
         if answer.status != "ok":
-            yield f"{answer.image}: {answer.status}. {answer.message}"
+            yield printable(f"{answer.image}: {answer.status}. {answer.message}", keep="")
             continue
         notice = answer.message
         line = f"{answer.image}: {answer.diagnosis} {answer.probabilities[answer.candidates[0]]:.0%}"
         line += f"; candidates {', '.join(answer.candidates)}"
         if answer.malignant is not None:
             line += f"; malignant {answer.malignant:.0%}, {'refer' if answer.refer else 'under the referral threshold'}"
-        yield line
+        yield printable(line, keep="")
     if notice:
         yield notice
 
@@ -172,17 +168,6 @@ def _with_heatmaps(
     stems = Counter(PurePath(name).stem.lower() for name in {name for name, _ in images})
     for answer, (name, image) in zip(answers, images, strict=True):
         if answer.heatmap is not None:
-            shown = picture(image, card.preparation).copy()
-            shown.thumbnail((_HEATMAP_SIDE, _HEATMAP_SIDE))
-            with atomic(folder / _heatmap_name(name, stems[PurePath(name).stem.lower()] > 1)) as partial:
-                overlay(shown, answer.heatmap).save(partial, compress_level=1)
+            stem = heatmap_stem(name, stems[PurePath(name).stem.lower()] > 1)
+            save_heatmap(picture(image, card.preparation), answer.heatmap, folder, stem)
         yield answer
-
-
-def _heatmap_name(image: str, shared: bool) -> str:
-    """Images that share a name, as in a folder for each patient, are told apart by their paths."""
-    stem = PurePath(image).stem
-    if shared or len(os.fsencode(stem)) > _LONGEST_NAME:
-        ending = os.fsencode(re.sub(r"[\\/:]+", "_", image))[-_LONGEST_NAME:].decode(errors="ignore").lstrip("._")
-        stem = f"{ending}-{zlib.crc32(os.fsencode(image)):08x}"
-    return f"{stem}.heatmap.png"
