@@ -1,5 +1,7 @@
 """The failures that lesionlab expects. Each message names the thing and the way out."""
 
+from collections.abc import Iterable
+
 from lesionlab.console import printable
 
 
@@ -30,3 +32,12 @@ class CollapsedError(LesionlabError):
     """A network that answers one class for every image."""
 
     scores: dict[str, float]
+
+
+def one_value_each[T](pairs: Iterable[tuple[str, T]], option: str = "") -> dict[str, T]:
+    """As `dict`, but a key may come again only with the same value. The error shows none: one may be a password."""
+    values: dict[str, T] = {}
+    for key, value in pairs:
+        if values.setdefault(key, value) != value:
+            raise UsageError(f"{option} {key} is given twice, with different values. Drop one of them.".lstrip())
+    return values

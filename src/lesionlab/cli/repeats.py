@@ -1,12 +1,12 @@
 """An option given twice with different values is a usage error, in every command."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
 from typer.core import TyperGroup, TyperOption
 
-from lesionlab.errors import UsageError
+from lesionlab.errors import one_value_each
 
 
 class StrictGroup(TyperGroup):
@@ -32,18 +32,9 @@ def _refuse_repeats(command: Any, parent: Any, arguments: list[str]) -> None:
         if len(values) < 2:
             continue
         if not option.multiple:
-            _agree((name, option.process_value(context, value)) for value in values)
+            one_value_each((name, option.process_value(context, value)) for value in values)
         elif name in _KEYED:
-            pairs = (_KEYED[name](*value.split("=", 1)) for value in values if "=" in value)
-            _agree((f"{name} {key}", value) for key, value in pairs)
-
-
-def _agree(pairs: Iterable[tuple[str, object]]) -> None:
-    """The values are not shown: one may be a token or a password."""
-    first: dict[str, object] = {}
-    for key, value in pairs:
-        if first.setdefault(key, value) != value:
-            raise UsageError(f"{key} is given twice, with different values. Drop one of them.")
+            one_value_each((_KEYED[name](*value.split("=", 1)) for value in values if "=" in value), name)
 
 
 def _setting(key: str, text: str) -> tuple[str, object]:
@@ -53,9 +44,9 @@ def _setting(key: str, text: str) -> tuple[str, object]:
 
 
 def _relabelling(old: str, new: str) -> tuple[str, object]:
-    from lesionlab.diagnoses import code_for
+    from lesionlab.diagnoses import strict_code, tidy, whole_class
 
-    return code_for(old), code_for(new.strip() or "drop")
+    return whole_class(old) or tidy(old), strict_code(new) or tidy(new) or "drop"
 
 
 # The repeatable options that take KEY=VALUE, and how each is read.

@@ -10,7 +10,7 @@ import pandas as pd
 from lesionlab.console import remark, some
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.diagnoses import code_for, kind_of, malignancy_of, names_cancer, strict_code, tidy, whole_class, wording
-from lesionlab.errors import UsageError
+from lesionlab.errors import UsageError, one_value_each
 from lesionlab.tables.options import ReadOptions
 
 
@@ -22,7 +22,8 @@ def relabel(
     All changes are made at once, so two classes can swap. A benign subtype that `--malignant` names becomes a class.
     With `check`, a name that no row has is refused.
     """
-    changes = {_meant(old): strict_code(new or "") or tidy(new or "") or None for old, new in options.relabel.items()}
+    meant = ((_meant(old), strict_code(new or "") or tidy(new or "") or None) for old, new in options.relabel.items())
+    changes = one_value_each(meant, "--relabel")
     apart = {name: name for name in map(_meant, options.malignant or ()) if _is_benign_subtype(name)}
     every = apart | changes
     if check:
