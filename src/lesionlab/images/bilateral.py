@@ -11,7 +11,13 @@ def bilateral_filter(
 ) -> np.ndarray:
     """(H, W, 3) uint8 pixels, smoothed except across edges: the paper's equations 1–4.
 
-    The window is round, edges are mirrored, and two colours differ by the sum of their channels' absolute differences.
+    Args:
+        diameter: Of the round window, in pixels. The image's edges are mirrored.
+        sigma_range: The Gaussian's width in colour, where channels' absolute differences are summed.
+        sigma_space: Its width in pixels.
+
+    Example:
+        psnr(pixels, bilateral_filter(pixels, diameter=9))
     """
     return cv2.bilateralFilter(pixels, diameter, sigma_range, sigma_space)
 

@@ -16,5 +16,9 @@ def lesion_mask(pixels: np.ndarray) -> np.ndarray:
 
 
 def segment(pixels: np.ndarray) -> np.ndarray:
-    """(H, W, 3) uint8 pixels with everything outside `lesion_mask` black."""
+    """(H, W, 3) uint8 pixels with everything outside `lesion_mask` black.
+
+    Example:
+        Image.fromarray(segment(np.asarray(Image.open("lesion.jpg")))).show()
+    """
     return pixels * lesion_mask(pixels)[..., None]

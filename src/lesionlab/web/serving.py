@@ -30,9 +30,15 @@ def serve(
     token: str | None = None,
     prevalence: Prevalence = None,
 ) -> None:
-    """Serve the page and the API until interrupted. Port 0 takes any free port.
+    """Serve the page and the API until interrupted.
 
-    The token is `token`, else `LESIONLAB_TOKEN`. Beyond loopback there is always one: it is generated if need be.
+    Args:
+        model, prevalence: As for `predict`.
+        host, port: Where to listen. Port 0 takes any free port.
+        token: What clients must send; or else `LESIONLAB_TOKEN`. Beyond loopback, one is generated if need be.
+
+    Example:
+        serve("runs/quick", port=8080)
     """
     given = _given_token(token)
     with listen(host, port) as listener, quiet("uvicorn.error", "uvicorn.access", "uvicorn.asgi"):
