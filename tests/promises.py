@@ -11,7 +11,7 @@ import pandas as pd
 from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, simulate, softmax
 
 from lesionlab.calibration.thresholds import fit_thresholds
-from lesionlab.metrics import measures
+from lesionlab.metrics.measures import estimate
 from lesionlab.metrics.paired import differences
 from lesionlab.metrics.scores import score
 
@@ -72,16 +72,16 @@ def cut_off_results(lesions, draws):
 def paired_results(lesions, skills, draws):
     """For each score: how often p was 0.05 or less, and how often the interval held the true difference."""
     random = np.random.default_rng(0)
-    tested = (measures.balanced_accuracy, measures.macro_f1, measures.auc, measures.referral_sensitivity)
+    tested = ("balanced_accuracy", "macro_f1", "auc", "referral_sensitivity")
     counts = np.broadcast_to(lesions, len(CLASSES))
     first, second = simulate(random, counts * (70_000 // counts.sum()), skills, patients=True)
-    true = [0 if skills[0] == skills[1] else measure(first).value - measure(second).value for measure in tested]
+    true = [0 if skills[0] == skills[1] else estimate(key, first).value - estimate(key, second).value for key in tested]
     results = defaultdict(list)
     for _ in range(draws):
         first, second = simulate(random, lesions, skills, patients=True)
-        found = differences([(measure(first), measure(second)) for measure in tested])
-        for measure, value, (gap, p_value) in zip(tested, true, found, strict=True):
-            results[measure.__name__].append((p_value <= 0.05, gap.low <= value <= gap.high))
+        found = differences([(estimate(key, first), estimate(key, second)) for key in tested])
+        for key, value, (gap, p_value) in zip(tested, true, found, strict=True):
+            results[key].append((p_value <= 0.05, gap.low <= value <= gap.high))
     return pd.DataFrame({name: np.mean(each, axis=0) for name, each in results.items()}, ["significant", "held"]).T
 
 

@@ -37,7 +37,9 @@ def test_a_groups_influence_is_the_slope_of_scikit_learns_weighted_score(estimat
     scores = random.integers(8, size=40) + 2.0 * positive
     moved = [reference(positive, scores, sample_weight=1 + 1e-6 * (groups == group)) for group in range(9)]
     slopes = (np.array(moved) - reference(positive, scores)) / 1e-6
-    np.testing.assert_allclose(estimate(scores, positive, ~positive, groups).influence[0], slopes, atol=1e-6)
+    np.testing.assert_allclose(
+        estimate(estimates.Binary(scores, positive, positive, ~positive, groups)).influence[0], slopes, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("lesions", [3, 10, 100])

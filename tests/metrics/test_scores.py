@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, simulate, softmax
 from sklearn import metrics
 
 from lesionlab.errors import LesionlabError
-from lesionlab.metrics.curves import referral_roc, reliability, roc_curves
+from lesionlab.metrics.curves import reliability, roc
+from lesionlab.metrics.measures import MEASURES
 from lesionlab.metrics.scores import Scores, score
 from lesionlab.model.answers import decide
 from lesionlab.recipes.schema import Recipe
@@ -81,11 +83,11 @@ def test_copies_and_order_of_images_change_no_interval(outcomes):
 
 @given(any_outcomes())
 def test_roc_curves_are_scikit_learns(outcomes):
-    curves = roc_curves(outcomes)
+    curves = {code: curve for code, one in outcomes.by_class.items() if (curve := roc(one))}
     assert set(curves) == set(outcomes.rows["label"])
     expected = metrics.roc_curve(outcomes.truth == 4, outcomes.answers.probabilities[:, 4], drop_intermediate=False)
     np.testing.assert_allclose(curves["mel"], expected[:2])
-    assert metrics.auc(*referral_roc(outcomes)) == pytest.approx(score(outcomes).referral.auc.value)
+    assert metrics.auc(*roc(outcomes.referral)) == pytest.approx(score(outcomes).referral.auc.value)
 
 
 def test_an_absent_class_has_no_scores():
@@ -99,7 +101,7 @@ def test_one_class_gives_no_auc_and_no_calibration_error():
     outcomes = outcomes_of(["nv", "nv"], [[0.2, 0.8], [0.6, 0.4]], **TWO)
     scores = score(outcomes)
     assert (scores.auc, scores.calibration_error, scores.referral.sensitivity) == (None, None, None)
-    assert (reliability(outcomes), roc_curves(outcomes), referral_roc(outcomes)) == ([], {}, None)
+    assert (reliability(outcomes), roc(outcomes.by_class["nv"]), roc(outcomes.referral)) == ([], None, None)
 
 
 def test_benign_or_malignant_truth_gives_the_referral_scores():
@@ -197,6 +199,15 @@ def test_free_text_gives_a_bounded_number_of_subgroups():
     (outcomes,) = simulate(np.random.default_rng(0), 5)
     sites = score(replace(outcomes, rows=outcomes.rows.assign(site=outcomes.rows["image"]))).subgroups["site"]
     assert (len(sites), sites["all others"].images) == (21, len(outcomes) - 20)
+
+
+def test_every_score_of_the_table_is_in_the_json_the_text_and_the_manual():
+    scores = score(*simulate(np.random.default_rng(0), 5))
+    manual = (Path(__file__).parents[2] / "docs" / "scores.md").read_text(encoding="utf-8")
+    assert list(scores.shown) == list(MEASURES)
+    assert [measure.title for measure in MEASURES.values() if measure.title not in str(scores)] == []
+    keys = [*scores.model_dump(), *scores.referral.model_dump(), *scores.per_class["mel"].model_dump()]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
 def test_scoring_no_image_is_refused():

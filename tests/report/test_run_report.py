@@ -4,7 +4,8 @@ import pytest
 from findings import CLASSES, HISTORY, LAYERS, Page, card_of, findings_of, split_of
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
-from lesionlab.report.run_report import Paper, write_report
+from lesionlab.report.run_report import write_report
+from lesionlab.runs.result import Paper
 
 
 def page_of(findings, folder):

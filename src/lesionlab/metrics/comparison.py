@@ -10,23 +10,13 @@ from pydantic import BaseModel, ConfigDict
 
 from lesionlab.console import some
 from lesionlab.errors import LesionlabError
-from lesionlab.metrics import measures, tables
+from lesionlab.metrics import tables
 from lesionlab.metrics.intervals import TAIL, Score
+from lesionlab.metrics.measures import MEASURES, estimate
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.paired import differences, holm
-from lesionlab.metrics.scores import TOO_NARROW
+from lesionlab.metrics.scores import TOO_NARROW, headline
 
-_MEASURES = {
-    "balanced_accuracy": ("balanced accuracy", measures.balanced_accuracy),
-    "accuracy": ("accuracy", measures.accuracy),
-    "auc": ("AUC", measures.auc),
-    "referral_sensitivity": ("referral sensitivity", measures.referral_sensitivity),
-    "referral_specificity": ("referral specificity", measures.referral_specificity),
-    "referral_auc": ("referral AUC", measures.referral_auc),
-    "macro_f1": ("macro F1", measures.macro_f1),
-    "coverage": ("candidates hold the truth", measures.coverage),
-    "unfamiliar": ("unfamiliar images", measures.unfamiliar),
-}
 _NO_VERDICT = (
     "These images cannot show which run is better. That takes two classes that every model has and that hold most of "
     "the images, or both malignant and benign images."
@@ -49,7 +39,7 @@ class Difference(BaseModel):
 
     @property
     def sentence(self) -> str:
-        name, gap = _MEASURES[self.measure][0], self.difference
+        name, gap = MEASURES[self.measure].name, self.difference
         ahead, behind = self.first, self.second
         if gap.value < 0:
             ahead, behind, gap = behind, ahead, Score(value=-gap.value, low=-gap.high, high=-gap.low)
@@ -104,10 +94,12 @@ class Comparison(BaseModel):
     def _tables(self) -> list[tables.Table]:
         by_pair: dict[tuple[str, str], list[list[str]]] = {}
         for row in self.differences:
-            name, pair = _MEASURES[row.measure][0], (row.first, row.second)
-            values = [f"{row.first_value:.3f}", f"{row.second_value:.3f}", _signed(row.difference.value)]
+            measure, pair = MEASURES[row.measure], (row.first, row.second)
+            values = [f"{value:.{measure.digits}f}" for value in (row.first_value, row.second_value)]
             table = by_pair.setdefault(pair, [["Score", *pair, "Difference", "95% interval", "p"]])
-            table.append([name[0].upper() + name[1:], *values, _span(row.difference), _p(row.p_value)])
+            table.append(
+                [measure.title, *values, _signed(row.difference.value), _span(row.difference), _p(row.p_value)]
+            )
         return list(by_pair.values())
 
     def _method(self) -> str:
@@ -126,12 +118,12 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
     """Compare named outcomes that have the same images, labels and groups in the same order."""
     sample = next(iter(runs.values()))
     shared = set.intersection(*(set(run.answers.classes) for run in runs.values()))
-    common = [_among(run, shared, runs) for run in runs.values()]
-    headlines = {measures.headline(run) for run in common}
-    headline = headlines.pop() if len(headlines) == 1 else None
+    common = {name: _among(run, shared, runs) for name, run in runs.items()}
+    headlines = set(map(headline, common.values()))
+    deciding = headlines.pop() if len(headlines) == 1 else None
     found = {}
-    for key, (_, measure) in sorted(_MEASURES.items(), key=lambda item: item[0] != headline):
-        estimates = {name: estimate for name, run in zip(runs, common, strict=True) if (estimate := measure(run))}
+    for key in sorted(MEASURES, key=lambda key: key != deciding):
+        estimates = {name: each for name, run in common.items() if (each := estimate(key, run))}
         if len(estimates) == len(runs):
             found[key] = estimates
     if found.keys() <= {"unfamiliar"}:
@@ -160,7 +152,7 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
     lacking = sorted(set(sample.rows["label"]) - shared)
     groups = len(set(sample.groups))
     return Comparison(
-        runs=list(runs), images=len(sample), groups=groups, lacking=lacking, headline=headline, differences=rows
+        runs=list(runs), images=len(sample), groups=groups, lacking=lacking, headline=deciding, differences=rows
     )
 
 

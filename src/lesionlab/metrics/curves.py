@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lesionlab.metrics.estimates import Estimate, share, tally
+from lesionlab.metrics.estimates import Binary, Estimate, share
 from lesionlab.metrics.intervals import Score, interval
-from lesionlab.metrics.measures import sides
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.model.answers import reweight
 
@@ -24,17 +23,11 @@ class Bin:
     accuracy: Score
 
 
-def roc_curves(outcomes: Outcomes) -> dict[str, Curve]:
-    """Each class against the rest, for the classes that have an AUC."""
-    answers = outcomes.answers
-    curves = (_roc(answers.probabilities[:, index], *sides(outcomes, index)) for index in range(len(answers.classes)))
-    return {code: curve for code, curve in zip(answers.classes, curves, strict=True) if curve is not None}
-
-
-def referral_roc(outcomes: Outcomes) -> Curve | None:
-    """Malignant against benign, if the data and the model have both."""
-    malignant = outcomes.answers.malignant
-    return None if malignant is None else _roc(malignant, outcomes.is_malignant, outcomes.is_benign)
+def roc(of: Binary) -> Curve | None:
+    if not of.two_sided:
+        return None
+    _, positives, negatives = of.tally()
+    return np.r_[0, negatives.cumsum()] / negatives.sum(), np.r_[0, positives.cumsum()] / positives.sum()
 
 
 def reliability(outcomes: Outcomes) -> list[Bin]:
@@ -74,10 +67,3 @@ def _top_label(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     probabilities = reweight(outcomes.answers.probabilities[known], counts / max(counts.sum(), 1), outcomes.answers.mix)
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == outcomes.truth[known]
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence), confidence, right, outcomes.groups[known]
-
-
-def _roc(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> Curve | None:
-    if not (positive.any() and negative.any()):
-        return None
-    _, positives, negatives = tally(scores, positive, negative)
-    return np.r_[0, negatives.cumsum()] / negatives.sum(), np.r_[0, positives.cumsum()] / positives.sum()

@@ -22,6 +22,26 @@ class Estimate:
         return float(self.terms.mean().clip(0, 1))
 
 
+@dataclass(frozen=True)
+class Binary:
+    """A yes-or-no question about N images. One that is neither `positive` nor `negative` is left out."""
+
+    scores: np.ndarray  # higher for yes
+    called: np.ndarray  # where the answer is yes
+    positive: np.ndarray
+    negative: np.ndarray
+    groups: np.ndarray
+
+    @property
+    def two_sided(self) -> bool:
+        return bool(self.positive.any() and self.negative.any())
+
+    def tally(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each image's level among the distinct scores, the highest first, and the positives and negatives at each."""
+        level = np.unique(-self.scores, return_inverse=True)[1]
+        return level, np.bincount(level, self.positive), np.bincount(level, self.negative)
+
+
 def mean(estimates: Iterable[Estimate | None]) -> Estimate | None:
     """The plain mean of the estimates that exist."""
     parts = [(each.terms, each.influence, each.shares) for each in estimates if each is not None]
@@ -42,46 +62,49 @@ def share(hits: np.ndarray, among: np.ndarray, groups: np.ndarray) -> Estimate |
     return ratio(hits * among, among, groups)
 
 
-def f1(called: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray) -> Estimate | None:
-    if not positive.any():
-        return None
-    return ratio(2 * (called & positive), (called & (positive | negative)).astype(int) + positive, groups)
+def sensitivity(of: Binary) -> Estimate | None:
+    return share(of.called, of.positive, of.groups)
 
 
-def auc(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray) -> Estimate | None:
+def specificity(of: Binary) -> Estimate | None:
+    return share(~of.called, of.negative, of.groups)
+
+
+def precision(of: Binary) -> Estimate | None:
+    return share(of.positive, of.called & (of.positive | of.negative), of.groups)
+
+
+def f1(of: Binary) -> Estimate | None:
+    called = of.called & (of.positive | of.negative)
+    return ratio(2 * (called & of.positive), called.astype(int) + of.positive, of.groups)
+
+
+def auc(of: Binary) -> Estimate | None:
     """The chance that a positive outscores a negative, with a tie as a half."""
-    if not (positive.any() and negative.any()):
+    if not of.two_sided:
         return None
-    level, positives, negatives = tally(scores, positive, negative)
+    level, positives, negatives = of.tally()
     outscores = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
     outscored = (positives.cumsum() - positives / 2) / positives.sum()
     value = outscores @ positives / positives.sum()
-    of_positives, of_negatives = positive / positives.sum(), negative / negatives.sum()
+    of_positives, of_negatives = of.positive / positives.sum(), of.negative / negatives.sum()
     influence = of_positives * (outscores[level] - value) + of_negatives * (outscored[level] - value)
-    return _by_group(value, influence, (of_positives + of_negatives) / 2, groups)
+    return _by_group(value, influence, (of_positives + of_negatives) / 2, of.groups)
 
 
-def average_precision(
-    scores: np.ndarray, positive: np.ndarray, negative: np.ndarray, groups: np.ndarray
-) -> Estimate | None:
+def average_precision(of: Binary) -> Estimate | None:
     """The mean, over the positives, of the precision at a cut-off that just includes each."""
-    if not (positive.any() and negative.any()):
+    if not of.two_sided:
         return None
-    level, positives, negatives = tally(scores, positive, negative)
+    level, positives, negatives = of.tally()
     called = np.maximum((positives + negatives).cumsum(), 1)
     precision = positives.cumsum() / called
     value = precision @ positives / positives.sum()
     # An image also moves the precision of every positive that it outscores or ties with.
     raises = (positives * (1 - precision) / called)[::-1].cumsum()[::-1]
     lowers = (positives * precision / called)[::-1].cumsum()[::-1]
-    influence = positive * (precision - value + raises)[level] - negative * lowers[level]
-    return _by_group(value, influence / positives.sum(), positive / positives.sum(), groups)
-
-
-def tally(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each image's level among the distinct scores, the highest first, and the positives and negatives at each."""
-    level = np.unique(-scores, return_inverse=True)[1]
-    return level, np.bincount(level, positive), np.bincount(level, negative)
+    influence = of.positive * (precision - value + raises)[level] - of.negative * lowers[level]
+    return _by_group(value, influence / positives.sum(), of.positive / positives.sum(), of.groups)
 
 
 def _by_group(value: float, influence: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> Estimate:

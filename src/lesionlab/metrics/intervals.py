@@ -18,7 +18,10 @@ class Score(BaseModel):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f}–{self.high:.3f})"
+        return self.text(3)
+
+    def text(self, digits: int) -> str:
+        return f"{self.value:.{digits}f} ({self.low:.{digits}f}–{self.high:.{digits}f})"
 
 
 def interval(estimate: Estimate | None) -> Score | None:

@@ -1,116 +1,189 @@
-"""Which images each score is about. `score` and `compare` both take their definitions from here.
+"""The table of scores. A field is a score: its key in JSON and in Python, its name, its meaning and its formula.
 
-Class scores use the images whose label the model knows. Referral scores use those whose malignancy is known.
+The printed text, the report and `compare` all read this table. To add a score, add a field here and a row to
+docs/scores.md. Class scores use the images whose label is one class of the model's, and referral scores those whose
+malignancy is known.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
 from lesionlab.metrics import estimates
-from lesionlab.metrics.estimates import Estimate, mean, share
+from lesionlab.metrics.curves import calibration_error
+from lesionlab.metrics.estimates import Binary, Estimate, mean, share
+from lesionlab.metrics.intervals import Score, interval
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.model.answers import reweight
 
 
-def sides(outcomes: Outcomes, index: int) -> tuple[np.ndarray, np.ndarray]:
-    """The images of one class, and those of the model's other classes."""
-    positive = outcomes.truth == index
-    return positive, (outcomes.truth >= 0) & ~positive
+@dataclass(frozen=True)
+class Measure:
+    name: str  # as in the middle of a sentence
+    meaning: str
+    formula: Callable[[Any], Estimate | Score | None]  # an Estimate is given its interval, and `compare` tests it
+    fitted: bool = False  # it rests on what is fitted on validation, which a paper's model lacks
+    printed: bool = True  # a terminal has no room for every class score
+    digits: int = 3
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    def text(self, score: Score | None) -> str:
+        return score.text(self.digits) if score else "–"
 
 
-def sensitivity(outcomes: Outcomes, index: int) -> Estimate | None:
-    return share(outcomes.diagnosis == index, outcomes.truth == index, outcomes.groups)
+def _score(name: str, meaning: str, formula: Callable[[Any], Estimate | Score | None], **form: Any) -> Any:
+    field = Field(None)
+    field.metadata.append(Measure(name, meaning, formula, **form))
+    return field
 
 
-def specificity(outcomes: Outcomes, index: int) -> Estimate | None:
-    return share(outcomes.diagnosis != index, sides(outcomes, index)[1], outcomes.groups)
+class Measured(BaseModel):
+    """Scores and counts. A score is None where the data cannot give it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @classmethod
+    def measures(cls) -> dict[str, Measure]:
+        return {key: each for key, field in cls.model_fields.items() for each in field.metadata}
+
+    @classmethod
+    def of(cls, subject: Outcomes | Binary, **others: Any) -> Self:
+        """Every score of this kind, worked out on `subject`, beside the `others` of its fields."""
+        found = {key: measure.formula(subject) for key, measure in cls.measures().items()}
+        return cls(
+            **{key: interval(each) if isinstance(each, Estimate) else each for key, each in found.items()}, **others
+        )
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A file from before a key was added does not gain it."""
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
 
-def precision(outcomes: Outcomes, index: int) -> Estimate | None:
-    return share(outcomes.truth == index, (outcomes.diagnosis == index) & (outcomes.truth >= 0), outcomes.groups)
+def _over_classes(formula: Callable[[Binary], Estimate | None]) -> Callable[[Outcomes], Estimate | None]:
+    # In the order of their codes, so that two models' terms pair up however each orders its classes.
+    return lambda outcomes: mean(formula(outcomes.by_class[code]) for code in sorted(outcomes.by_class))
 
 
-def f1(outcomes: Outcomes, index: int) -> Estimate | None:
-    return estimates.f1(outcomes.diagnosis == index, *sides(outcomes, index), outcomes.groups)
-
-
-def class_auc(outcomes: Outcomes, index: int) -> Estimate | None:
-    return estimates.auc(outcomes.answers.probabilities[:, index], *sides(outcomes, index), outcomes.groups)
-
-
-def average_precision(outcomes: Outcomes, index: int) -> Estimate | None:
-    probability = outcomes.answers.probabilities[:, index]
-    return estimates.average_precision(probability, *sides(outcomes, index), outcomes.groups)
-
-
-def class_coverage(outcomes: Outcomes, index: int) -> Estimate | None:
-    return share(outcomes.answers.candidates[:, index], outcomes.truth == index, outcomes.groups)
-
-
-def balanced_accuracy(outcomes: Outcomes) -> Estimate | None:
-    return _over_classes(sensitivity, outcomes)
-
-
-def macro_f1(outcomes: Outcomes) -> Estimate | None:
-    return _over_classes(f1, outcomes)
-
-
-def auc(outcomes: Outcomes) -> Estimate | None:
-    return _over_classes(class_auc, outcomes)
-
-
-def accuracy(outcomes: Outcomes) -> Estimate | None:
-    return share(outcomes.diagnosis == outcomes.truth, outcomes.truth >= 0, outcomes.groups)
-
-
-def accuracy_at_mix(outcomes: Outcomes) -> Estimate | None:
-    """Accuracy once the probabilities are re-weighted for the training data's class mix."""
-    if not outcomes.class_mix:
-        return None
-    mix = [outcomes.class_mix[code] for code in outcomes.answers.classes]
-    diagnosis = reweight(outcomes.answers.probabilities, mix, outcomes.answers.mix).argmax(axis=1)
+def _accuracy(outcomes: Outcomes, probabilities: np.ndarray | None = None) -> Estimate | None:
+    diagnosis = outcomes.diagnosis if probabilities is None else probabilities.argmax(axis=1)
     return share(diagnosis == outcomes.truth, outcomes.truth >= 0, outcomes.groups)
 
 
-def coverage(outcomes: Outcomes) -> Estimate | None:
-    covered = outcomes.answers.candidates[np.arange(len(outcomes)), outcomes.truth]
-    return share(covered, outcomes.truth >= 0, outcomes.groups)
-
-
-def unfamiliar(outcomes: Outcomes) -> Estimate | None:
-    return share(outcomes.answers.unfamiliar, np.ones(len(outcomes)), outcomes.groups)
-
-
-def referral_sensitivity(outcomes: Outcomes) -> Estimate | None:
-    referred = outcomes.referred
-    return None if referred is None else share(referred, outcomes.is_malignant, outcomes.groups)
-
-
-def referral_specificity(outcomes: Outcomes) -> Estimate | None:
-    referred = outcomes.referred
-    return None if referred is None else share(~referred, outcomes.is_benign, outcomes.groups)
-
-
-def referral_auc(outcomes: Outcomes) -> Estimate | None:
-    if outcomes.answers.malignant is None:
+def _accuracy_at_mix(outcomes: Outcomes) -> Estimate | None:
+    if not outcomes.class_mix:
         return None
-    return estimates.auc(outcomes.answers.malignant, outcomes.is_malignant, outcomes.is_benign, outcomes.groups)
+    answers = outcomes.answers
+    weighted = reweight(answers.probabilities, [outcomes.class_mix[code] for code in answers.classes], answers.mix)
+    return _accuracy(outcomes, weighted)
 
 
-def headline(outcomes: Outcomes) -> str | None:
-    """The key of the score that sums up a result, and decides a comparison. None if no score can.
-
-    A model can do well on some classes by never naming the others. So balanced accuracy needs two classes, which hold
-    at least half of all the images, half of the malignant ones and half of the benign ones.
-    """
-    classified = outcomes.truth >= 0
-    kinds = (np.ones_like(classified), outcomes.is_malignant, outcomes.is_benign)
-    if len(set(outcomes.truth[classified])) > 1 and all(2 * classified[kind].sum() >= kind.sum() for kind in kinds):
-        return "balanced_accuracy"
-    return "referral_auc" if referral_auc(outcomes) else None
+def _set_size(outcomes: Outcomes) -> Score | None:
+    """The mean number of candidates, found from the share of the other classes that join the diagnosis."""
+    others = len(outcomes.answers.classes) - 1
+    joined = (outcomes.answers.candidates.sum(axis=1) - 1) / max(others, 1)
+    found = interval(share(joined, np.ones(len(outcomes)), outcomes.groups))
+    return found and Score(**{key: 1 + others * number for key, number in found})
 
 
-def _over_classes(measure: Callable[[Outcomes, int], Estimate | None], outcomes: Outcomes) -> Estimate | None:
-    # In the order of their codes, so that two models' terms pair up however each orders its classes.
-    return mean(measure(outcomes, index) for index in np.argsort(outcomes.answers.classes).tolist())
+class ClassScores(Measured):
+    """One class against the rest. Each formula takes a `OneClass`."""
+
+    images: int
+    groups: int
+    sensitivity: Score | None = _score("sensitivity", "The share of its images that get it.", estimates.sensitivity)
+    specificity: Score | None = _score("specificity", "The share of the others that do not.", estimates.specificity)
+    precision: Score | None = _score("precision", "The share of its answers that are right.", estimates.precision)
+    f1: Score | None = _score("F1", "The harmonic mean of precision and sensitivity.", estimates.f1, printed=False)
+    auc: Score | None = _score("AUC", "The area under its ROC curve.", estimates.auc)
+    average_precision: Score | None = _score(
+        "average precision", "The area under its precision–recall curve.", estimates.average_precision, printed=False
+    )
+    coverage: Score | None = _score(
+        "listed when true",
+        "The share of its images that have it among their candidates.",
+        lambda of: share(of.listed, of.positive, of.groups),
+        fitted=True,
+        printed=False,
+    )
+
+
+class Referral(Measured):
+    """Malignant against benign. An unfamiliar image counts as referred. Each formula takes a `Binary`."""
+
+    sensitivity: Score | None = _score(
+        "referral sensitivity", "The share of malignant images that are referred.", estimates.sensitivity, fitted=True
+    )
+    specificity: Score | None = _score(
+        "referral specificity", "The share of benign images that are not.", estimates.specificity, fitted=True
+    )
+    auc: Score | None = _score("referral AUC", "From the summed probability of the malignant classes.", estimates.auc)
+    malignant: int  # images
+    benign: int
+
+
+class Subgroup(Measured):
+    """The main scores, which are given for each subgroup as well as for the whole. Each formula takes `Outcomes`."""
+
+    images: int
+    groups: int
+    classes: list[str]  # those present, which balanced accuracy and AUC average over
+    balanced_accuracy: Score | None = _score(
+        "balanced accuracy", "The mean of the classes' sensitivities.", _over_classes(estimates.sensitivity)
+    )
+    accuracy: Score | None = _score("accuracy", "The share of images whose first answer is right.", _accuracy)
+    auc: Score | None = _score(
+        "AUC", "The mean area under the classes' ROC curves; 0.5 is chance.", _over_classes(estimates.auc)
+    )
+    referral: Referral
+
+
+class Overall(Subgroup):
+    """The scores that are given for the whole only."""
+
+    accuracy_at_mix: Score | None = _score(
+        "accuracy at the training mix",
+        "Once common classes are favoured: what most papers quote.",
+        _accuracy_at_mix,
+        fitted=True,
+    )
+    macro_f1: Score | None = _score("macro F1", "The mean of the classes' F1 scores.", _over_classes(estimates.f1))
+    calibration_error: Score | None = _score(
+        "calibration error at this data's mix",
+        "The mean gap between confidence and accuracy.",
+        calibration_error,
+        fitted=True,
+    )
+    coverage: Score | None = _score(
+        "candidates hold the truth",
+        "The share of short lists that hold the truth.",
+        lambda of: share(of.answers.candidates[np.arange(len(of)), of.truth], of.truth >= 0, of.groups),
+        fitted=True,
+    )
+    candidates: Score | None = _score(
+        "candidates an image", "The mean length of the short list.", _set_size, fitted=True
+    )
+    unfamiliar: Score | None = _score(
+        "unfamiliar images",
+        "The share that would get no diagnosis. They are scored all the same.",
+        lambda of: share(of.answers.unfamiliar, np.ones(len(of)), of.groups),
+        fitted=True,
+    )
+
+
+# Every score of the whole, in the order to show them, under the keys of `compare` and of `Scores.get`.
+MEASURES = (
+    Subgroup.measures() | {f"referral_{key}": each for key, each in Referral.measures().items()} | Overall.measures()
+)
+
+
+def estimate(key: str, outcomes: Outcomes) -> Estimate | None:
+    """What a paired test needs of the score with this key of `MEASURES`, if that score can be tested."""
+    found = MEASURES[key].formula(outcomes.referral if key.startswith("referral_") else outcomes)
+    return found if isinstance(found, Estimate) else None

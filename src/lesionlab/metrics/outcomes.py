@@ -12,12 +12,18 @@ import pandas as pd
 
 from lesionlab.errors import LesionlabError
 from lesionlab.files import read_csv, write_csv
+from lesionlab.metrics.estimates import Binary
 from lesionlab.model.answers import Answers
 from lesionlab.model.prediction import csv_header, predictions
 
 _ARRAYS = ("probabilities", "candidates", "unfamiliar", "malignant", "refer")
 _TRUTH = ("label", "label_malignant", "group", "digest")
 _FLAGS = {"true": True, "false": False, "": None}
+
+
+@dataclass(frozen=True)
+class OneClass(Binary):
+    listed: np.ndarray  # where the class is a candidate
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,26 @@ class Outcomes:
     def referred(self) -> np.ndarray | None:
         """Where the answer is to have the lesion seen, as it is for every unfamiliar image."""
         return None if self.answers.refer is None else self.answers.refer | self.answers.unfamiliar
+
+    @property
+    def referral(self) -> Binary:
+        """Malignant against benign. For a model that gives no referral, every image is left out."""
+        if self.answers.malignant is None or self.referred is None:
+            nothing = np.zeros(len(self), bool)
+            return Binary(nothing, nothing, nothing, nothing, self.groups)
+        return Binary(self.answers.malignant, self.referred, self.is_malignant, self.is_benign, self.groups)
+
+    @cached_property
+    def by_class(self) -> dict[str, OneClass]:
+        """Each class against the model's others. For a class with no image, every image is left out."""
+        found, answers = {}, self.answers
+        for index, code in enumerate(answers.classes):
+            positive, called = self.truth == index, self.diagnosis == index
+            negative = (self.truth >= 0) & ~positive & positive.any()
+            found[code] = OneClass(
+                answers.probabilities[:, index], called, positive, negative, self.groups, answers.candidates[:, index]
+            )
+        return found
 
     def take(self, chosen: np.ndarray | pd.Series) -> Outcomes:
         """The images picked by a boolean mask or by positions, numbered afresh."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lesionlab.calibration.temperature import log_softmax
-from lesionlab.metrics.estimates import auc
+from lesionlab.metrics.estimates import Binary, auc, f1, precision, sensitivity
 
 
 def quick_scores(truth: np.ndarray, logits: np.ndarray) -> dict[str, float]:
@@ -16,9 +16,8 @@ def quick_scores(truth: np.ndarray, logits: np.ndarray) -> dict[str, float]:
     diagnosis = logs.argmax(axis=1)
     by_class = []
     for index in np.unique(truth):
-        positive, called = truth == index, diagnosis == index
-        hits, area = (positive & called).sum(), auc(logs[:, index], positive, ~positive, one_group)
-        shares = hits / np.array([max(called.sum(), 1), positive.sum(), (called.sum() + positive.sum()) / 2])
-        by_class.append([*shares, area.value if area else np.nan, -logs[positive, index].mean()])
+        one = Binary(logs[:, index], diagnosis == index, truth == index, truth != index, one_group)
+        shares = [found.value if found else 0.0 for found in (precision(one), sensitivity(one), f1(one))]
+        by_class.append([*shares, area.value if (area := auc(one)) else np.nan, -one.scores[one.positive].mean()])
     means = dict(zip(("precision", "recall", "f1", "auc", "log_loss"), np.mean(by_class, axis=0).tolist(), strict=True))
     return {"accuracy": float((diagnosis == truth).mean()), "balanced_accuracy": means["recall"], **means}

@@ -4,14 +4,11 @@ import textwrap
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from lesionlab.console import some
 from lesionlab.errors import LesionlabError
-from lesionlab.metrics import measures
-from lesionlab.metrics.curves import calibration_error
-from lesionlab.metrics.estimates import share
-from lesionlab.metrics.intervals import Score, interval
+from lesionlab.metrics.intervals import Score
+from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Overall, Referral, Subgroup
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.subgroups import subgroup_masks
 from lesionlab.metrics.tables import Table, as_html, as_text
@@ -23,61 +20,12 @@ TOO_NARROW = (
 _UNCALIBRATED = "are not calibrated, and favour the classes that were common in training"
 
 
-class _Counted(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    images: int
-    groups: int
-
-
-class ClassScores(_Counted):
-    """One class against the rest. A class with no image has no scores."""
-
-    sensitivity: Score | None = None
-    specificity: Score | None = None
-    precision: Score | None = None
-    f1: Score | None = None
-    auc: Score | None = None
-    average_precision: Score | None = None
-    coverage: Score | None = None
-
-
-class Referral(BaseModel):
-    """Malignant against benign. An unfamiliar image counts as referred."""
-
-    model_config = ConfigDict(frozen=True)
-
-    sensitivity: Score | None
-    specificity: Score | None
-    auc: Score | None
-    malignant: int  # images
-    benign: int
-
-
-class Subgroup(_Counted):
-    classes: list[str]  # those present, which balanced accuracy and AUC average over
-    balanced_accuracy: Score | None
-    accuracy: Score | None
-    auc: Score | None
-    referral: Referral
-
-
-class Scores(_Counted):
-    """A score is None where the data cannot give it. docs/scores.md defines each."""
+class Scores(Overall):
+    """The scores of the whole, of each class and of each subgroup. docs/scores.md defines them."""
 
     format: int = SCORES_FORMAT
     excluded: int
-    balanced_accuracy: Score | None
-    accuracy: Score | None
-    accuracy_at_mix: Score | None
-    macro_f1: Score | None
-    auc: Score | None
-    calibration_error: Score | None
-    coverage: Score | None
-    candidates: Score | None  # the mean number of them
-    unfamiliar: Score | None
-    referral: Referral
-    classes: list[str]
+    classes: list[str]  # all of the model's
     per_class: dict[str, ClassScores]
     confusion: list[list[int]]  # a row for each true class and a column for each diagnosis, in the order of `classes`
     lacking: dict[str, int]  # the images of each label that the model lacks
@@ -85,10 +33,17 @@ class Scores(_Counted):
     headline: str | None = "balanced_accuracy"  # the key of the score that sums these up, if any can
     equally_likely: bool = True  # whether the probabilities take the classes to be so
 
-    @model_serializer(mode="wrap")
-    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A file from before a key was added does not gain it."""
-        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
+    def get(self, key: str) -> Score | None:
+        """The score with this key of `MEASURES`, such as "macro_f1" or "referral_auc"."""
+        return getattr(self.referral if key.startswith("referral_") else self, key.removeprefix("referral_"))
+
+    @property
+    def shown(self) -> dict[str, Measure]:
+        """The scores that the data gives. Referral comes first unless the class scores can be judged by."""
+        first = "" if self.headline == "balanced_accuracy" else "referral_"
+        return {
+            key: MEASURES[key] for key in sorted(MEASURES, key=lambda key: not key.startswith(first)) if self.get(key)
+        }
 
     @property
     def classified(self) -> int:
@@ -123,27 +78,12 @@ class Scores(_Counted):
         return as_html(self._tables(), self.notes)
 
     def _tables(self) -> list[Table]:
-        overall = {
-            "Balanced accuracy": self.balanced_accuracy,
-            "Accuracy": self.accuracy,
-            "AUC": self.auc,
-            "Referral sensitivity": self.referral.sensitivity,
-            "Referral specificity": self.referral.specificity,
-            "Referral AUC": self.referral.auc,
-            "Accuracy at the training mix": self.accuracy_at_mix,
-            "Macro F1": self.macro_f1,
-            "Calibration error at this data's mix": self.calibration_error,
-            "Candidates hold the truth": self.coverage,
-            "Candidates an image": self.candidates,
-            "Unfamiliar images": self.unfamiliar,
-        }
-        if self.headline != "balanced_accuracy":
-            overall = {name: each for name, each in overall.items() if name.startswith("Referral")} | overall
-        summary = [["Score", "Value (95% interval)"], *([name, str(each)] for name, each in overall.items() if each)]
-        by_class = [["Class", "Images", "Sensitivity", "Specificity", "Precision", "AUC"]]
+        summary = [["Score", "Value (95% interval)"]]
+        summary += [[measure.title, measure.text(self.get(key))] for key, measure in self.shown.items()]
+        columns = {key: measure for key, measure in ClassScores.measures().items() if measure.printed}
+        by_class = [["Class", "Images", *(measure.title for measure in columns.values())]]
         for code, row in self.per_class.items():
-            shown = (row.sensitivity, row.specificity, row.precision, row.auc)
-            by_class.append([code, f"{row.images:,}", *(str(each or "–") for each in shown)])
+            by_class.append([code, f"{row.images:,}", *(each.text(getattr(row, key)) for key, each in columns.items())])
         return [summary, by_class] if self.accuracy else [summary]
 
 
@@ -155,66 +95,48 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (outcomes.truth[known], outcomes.diagnosis[known]), 1)
     masks = subgroup_masks(outcomes.rows) if subgroups else {}
-    return Scores(
-        **{**dict(_main_scores(outcomes)), "classes": classes},
+    return Scores.of(
+        outcomes,
+        **_common(outcomes),
         format=SCORES_FORMAT,
         excluded=excluded,
-        headline=measures.headline(outcomes),
-        equally_likely=outcomes.answers.mix is None,
-        accuracy_at_mix=interval(measures.accuracy_at_mix(outcomes)),
-        macro_f1=interval(measures.macro_f1(outcomes)),
-        calibration_error=calibration_error(outcomes),
-        coverage=interval(measures.coverage(outcomes)),
-        candidates=_set_size(outcomes),
-        unfamiliar=interval(measures.unfamiliar(outcomes)),
-        per_class={code: _class_scores(outcomes, index) for index, code in enumerate(classes)},
+        classes=classes,
+        per_class={
+            code: ClassScores.of(one, **_counts(one.groups[one.positive])) for code, one in outcomes.by_class.items()
+        },
         confusion=confusion.tolist(),
         lacking=outcomes.rows["label"][~known].value_counts().sort_index().to_dict(),
         subgroups={
-            trait: {name: _main_scores(outcomes.take(mask)) for name, mask in values.items()}
+            trait: {name: _subgroup(outcomes.take(mask)) for name, mask in values.items()}
             for trait, values in masks.items()
         },
+        headline=headline(outcomes),
+        equally_likely=outcomes.answers.mix is None,
     )
 
 
-def _main_scores(outcomes: Outcomes) -> Subgroup:
-    return Subgroup(
-        images=len(outcomes),
-        groups=len(np.unique(outcomes.groups)),
-        classes=[outcomes.answers.classes[index] for index in np.unique(outcomes.truth) if index >= 0],
-        balanced_accuracy=interval(measures.balanced_accuracy(outcomes)),
-        accuracy=interval(measures.accuracy(outcomes)),
-        auc=interval(measures.auc(outcomes)),
-        referral=Referral(
-            sensitivity=interval(measures.referral_sensitivity(outcomes)),
-            specificity=interval(measures.referral_specificity(outcomes)),
-            auc=interval(measures.referral_auc(outcomes)),
-            malignant=int(outcomes.is_malignant.sum()),
-            benign=int(outcomes.is_benign.sum()),
-        ),
-    )
+def headline(outcomes: Outcomes) -> str | None:
+    """The key of the score that sums up a result, and decides a comparison. None if no score can.
+
+    A model can do well on some classes by never naming the others. So balanced accuracy needs two classes, which hold
+    at least half of all the images, half of the malignant ones and half of the benign ones.
+    """
+    classified = outcomes.truth >= 0
+    kinds = (np.ones_like(classified), outcomes.is_malignant, outcomes.is_benign)
+    if len(set(outcomes.truth[classified])) > 1 and all(2 * classified[kind].sum() >= kind.sum() for kind in kinds):
+        return "balanced_accuracy"
+    return "referral_auc" if outcomes.referral.two_sided else None
 
 
-def _class_scores(outcomes: Outcomes, index: int) -> ClassScores:
-    groups = outcomes.groups[outcomes.truth == index]
-    if not len(groups):
-        return ClassScores(images=0, groups=0)
-    return ClassScores(
-        images=len(groups),
-        groups=len(np.unique(groups)),
-        sensitivity=interval(measures.sensitivity(outcomes, index)),
-        specificity=interval(measures.specificity(outcomes, index)),
-        precision=interval(measures.precision(outcomes, index)),
-        f1=interval(measures.f1(outcomes, index)),
-        auc=interval(measures.class_auc(outcomes, index)),
-        average_precision=interval(measures.average_precision(outcomes, index)),
-        coverage=interval(measures.class_coverage(outcomes, index)),
-    )
+def _subgroup(outcomes: Outcomes) -> Subgroup:
+    present = [code for code, one in outcomes.by_class.items() if one.positive.any()]
+    return Subgroup.of(outcomes, **_common(outcomes), classes=present)
 
 
-def _set_size(outcomes: Outcomes) -> Score | None:
-    """The mean number of candidates, found from the share of the other classes that join the diagnosis."""
-    others = len(outcomes.answers.classes) - 1
-    joined = (outcomes.answers.candidates.sum(axis=1) - 1) / max(others, 1)
-    found = interval(share(joined, np.ones(len(outcomes)), outcomes.groups))
-    return found and Score(**{key: 1 + others * number for key, number in found})
+def _common(outcomes: Outcomes) -> dict[str, Any]:
+    referral = Referral.of(outcomes.referral, malignant=outcomes.is_malignant.sum(), benign=outcomes.is_benign.sum())
+    return {**_counts(outcomes.groups), "referral": referral}
+
+
+def _counts(groups: np.ndarray) -> dict[str, int]:
+    return {"images": len(groups), "groups": len(np.unique(groups))}

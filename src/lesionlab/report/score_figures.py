@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lesionlab.metrics.curves import BINS, Bin, Curve
-from lesionlab.metrics.scores import Referral, Scores
+from lesionlab.metrics.measures import Referral
+from lesionlab.metrics.scores import Scores
 from lesionlab.report.drawing import BLUE, COLOURS, GREY, RED, embedded, panels, short
 
 _ROC_AXES = {"xlabel": "1 − specificity", "ylabel": "Sensitivity"}
