@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from lesionlab.diagnoses.names import WORDS, respelt, strict_code, tidy
@@ -72,21 +73,48 @@ def _read(words: Words) -> str | None:
 
 def _one(words: Words, *more: str) -> str | None:
     """The one diagnosis that the words give, with nothing left over but qualifiers and those of the lists `more`."""
+    if "or" in words and len(codes := {_one(part, *more) for part in _split(words, "or")}) == 1 and None not in codes:
+        return codes.pop()
+    found = _found(words)
+    code = _joined(set(found.values()), words)
+    if code is None:
+        return None
+    # A longer phrase must not swallow a rival: "lentigo or lentigo maligna".
+    parts = {other for part in _split(words, "or", "and") for other in _found(part).values()}
+    if ("or" in words or "and" in words) and not all(other and _inside(other, code) for other in parts):
+        return None
+    named = {place for place, word in enumerate(words) if any(word in bag for bag in found)}
+    lists = ("qualifiers", "malignant_qualifiers" if malignancy_of(code) else "benign_qualifiers", *more)
+    remarks = [span for span in _places(words, _listed("remarks")) if span[0] > max(named)]
+    qualified = {place for span in (*_places(words, _listed(*lists)), *remarks) for place in range(*span)}
+    # "Reed or Spitz nevus" offers two subtypes, but "melanoma or dysplasia" two diagnoses.
+    sides = [{place - 1, place + 1} for place, word in enumerate(words) if word == "or"]
+    alike = all(side <= named or side <= qualified for side in sides)
+    return code if alike and len(named | qualified) == len(words) else None
+
+
+def _found(words: Words) -> dict[frozenset[str], str | None]:
+    """The phrases whose words are all there, less those that are part of a longer one."""
     found = {bag: code for bag, code in _vocabulary().diagnoses.items() if bag.issubset(words)}
-    longest = {bag: code for bag, code in found.items() if not any(bag < other for other in found)}
-    codes = {code for code in longest.values() if code}
-    if None in longest.values() or len(set(map(malignancy_of, codes))) != 1 or ("or" in words and len(codes) > 1):
+    return {bag: code for bag, code in found.items() if not any(bag < other for other in found)}
+
+
+def _joined(found: set[str | None], words: Words) -> str | None:
+    """What several diagnoses in one label come to: the finest, if they nest, or "benign" for "nevus and wart"."""
+    codes = [code for code in found if code]
+    if None in found or ("or" in words and len(codes) > 1):
         return None
-    finest = min(codes, key=lambda code: len(DIAGNOSES[code].leaves))
-    malignant = DIAGNOSES[finest].malignant
-    qualifiers = _listed("qualifiers", *more, "malignant_qualifiers" if malignant else "benign_qualifiers")
-    explained = {place for start, end in _places(words, qualifiers) for place in range(start, end)}
-    named = frozenset().union(*longest)
-    if any(place not in explained and word not in named for place, word in enumerate(words)):
-        return None
-    if all(DIAGNOSES[finest].leaves <= DIAGNOSES[code].leaves for code in codes):
-        return finest
-    return "benign" if not malignant and "and" in words else None
+    if "and" in words and len(codes) > 1:
+        return None if any(map(malignancy_of, codes)) else "benign"
+    return next((code for code in codes if all(_inside(code, other) for other in codes)), None)
+
+
+def _inside(code: str, other: str) -> bool:
+    return DIAGNOSES[code].leaves <= DIAGNOSES[other].leaves
+
+
+def _split(words: Words, *at: str) -> list[Words]:
+    return [tuple(part) for between, part in groupby(words, at.__contains__) if not between]
 
 
 def _places(words: Words, among: frozenset[Words]) -> Iterator[tuple[int, int]]:
@@ -104,7 +132,7 @@ def _words(label: str) -> Words:
     text = re.sub(rf"{_NUMBER}(?:/{_NUMBER})*", " ", text)
     found = re.findall(r"[^\W\d]+|[^\w\s,.;:()\[\]'’\"\-–—<>≤≥=]", text)
     text = " ".join(_SIGNS.get(word) or _singular(word) for word in found)
-    return tuple(_forms().sub(lambda form: WORDS["forms"][form[0]], text).split())
+    return tuple(map(_singular, _forms().sub(lambda form: WORDS["forms"][form[0]], text).split()))
 
 
 def _singular(word: str) -> str:
@@ -136,5 +164,5 @@ def _vocabulary() -> _Vocabulary:
         for phrase in (*diagnosis.synonyms, *diagnosis.subtypes, *diagnosis.words)
     }
     diagnoses |= dict.fromkeys(map(_bag, _listed("indeterminate")))
-    beside = _listed("qualifiers", "malignant_qualifiers", "benign_qualifiers", "host_qualifiers", "arising")
+    beside = _listed("qualifiers", "malignant_qualifiers", "benign_qualifiers", "host_qualifiers", "remarks", "arising")
     return _Vocabulary(diagnoses, frozenset().union(*diagnoses, *beside))
