@@ -107,6 +107,15 @@ def test_folders_and_cells_keep_their_words(tmp_path):
     assert list_dataset(tmp_path, options).rows[["label", "written"]].to_numpy().tolist() == [["mel", "SSM"]]
 
 
+def test_the_command_says_what_each_label_was_taken_for(tmp_path, capsys):
+    lay_out(tmp_path, "SSM/a.png", "Melanoma in situ/b.png", "Seb K/c.png", "NV/d.png")
+    list_dataset(tmp_path, ReadOptions())
+    assert [line for line in capsys.readouterr().err.splitlines() if line.startswith("Taken")] == [
+        'Taken for bkl (benign): "Seb K".',
+        'Taken for mel (malignant): "Melanoma in situ", "SSM".',
+    ]
+
+
 def test_findings_that_are_ticked_beside_a_label_are_no_classes(tmp_path):
     lay_out(tmp_path, "a.png", "b.png")
     (tmp_path / "cases.csv").write_text(

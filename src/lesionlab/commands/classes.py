@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lesionlab.console import remark, some
+from lesionlab.datasets.classes import as_trained
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.diagnoses import match_class
 
@@ -23,15 +24,16 @@ def matched(
     rows = dataset.rows.copy()
     chosen = pd.Series(True, rows.index) if chosen is None else chosen
     remarks, lacking = [], []
-    for label, count in sorted(rows["label"][chosen].value_counts().items()):
-        match = match_class(label, classes) or match_class((relabel or {}).get(label) or label, classes)
+    read = pd.DataFrame({"label": rows["label"], "meant": as_trained(dataset, classes, relabel or {})})[chosen]
+    for (label, meant), alike in read.groupby(["label", "meant"]):
+        match, count = match_class(meant, classes), len(alike)
         if match is None and label not in ("benign", "malignant"):
             use = "are not scored" if dataset.malignancy.get(label) is None else "count toward referral only"
             remarks.append(f'The model lacks the class "{label}": its {count:,} images {use}.')
             lacking.append(label)
         elif match and match != label:
             remarks.append(f"The {count:,} images of {label} are scored as {match}.")
-            rows.loc[chosen & (rows["label"] == label), "label"] = match
+            rows.loc[alike.index, "label"] = match
     for sentence in remarks:
         remark(sentence)
     if lacking:

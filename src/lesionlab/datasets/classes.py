@@ -66,6 +66,14 @@ def malignancy(classes: Collection[str], options: ReadOptions, *, check: bool = 
     return known | {code: True for codes in named.values() for code in codes}
 
 
+def say_how_read(rows: pd.DataFrame) -> None:
+    """Say what each label was taken for, unless it is written as its class is."""
+    for label, written in rows.drop_duplicates(["label", "written"]).groupby("label")["written"]:
+        if others := [f'"{text}"' for text in sorted(written) if text.lower() != label]:
+            kind = {True: "malignant", False: "benign", None: "no known diagnosis"}[malignancy_of(label)]
+            remark(f"Taken for {label} ({kind}): {some(others, 50)}.")
+
+
 def ask_for_malignancy(known: Mapping[str, bool | None]) -> None:
     """Say which classes have no malignancy, and how to give them one."""
     unknown = [code for code, malignant in known.items() if malignant is None]

@@ -151,6 +151,7 @@ def _describe(dataset: Dataset) -> None:
     ids = {role: len(set(rows[role].unique()) - {""}) for role in IDS}
     of = "".join(f", {count:,} {role}{'s' * (count > 1)}" for role, count in ids.items() if count)
     remark(f"{len(rows):,} images{of or ', no lesion or patient ids'}: {some(counts, 12) or 'none'}.")
+    classes.say_how_read(rows)
     if (rows["side"] != "").any():
         sides = rows["side"].value_counts().items()
         remark("Split as given: " + ", ".join(f"{side or 'no side'} {count:,}" for side, count in sides) + ".")
