@@ -9,7 +9,8 @@ from lesionlab import __version__
 from lesionlab.console import progress, remark
 from lesionlab.datasets.public import SETS
 from lesionlab.errors import LesionlabError
-from lesionlab.files import cache_folder
+from lesionlab.files import cache_folder, scratch
+from lesionlab.host import quiet
 
 DATAVERSE = "https://dataverse.harvard.edu/api/access/datafile/"
 _HOME = "https://doi.org/10.7910/DVN/DBW86T"
@@ -71,17 +72,22 @@ def download(name: str) -> Path:
     """The folder that holds the dataset. A file gets its name there only once its checksum is right."""
     import pooch
 
-    pooch.get_logger().setLevel("WARNING")
     folder = cache_folder("downloads", name)
     if not all((folder / remote.name).exists() for remote in DOWNLOADS[name]):
         remark(f"Downloading {name} into {folder}.\n{SETS[name].terms}")
     by_hand = f"Run the command again, or download the files from {_HOME} and give their folder as DATA."
     for remote in DOWNLOADS[name]:
+        if (folder / remote.name).exists() and pooch.file_hash(str(folder / remote.name), "md5") == remote.md5:
+            continue
         try:
-            with progress(f"Downloading {remote.name}", 100) as advance:
+            with progress(f"Downloading {remote.name}", 100) as advance, scratch(folder) as aside:
                 agent = {"User-Agent": f"lesionlab/{__version__}"}
                 fetch = pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=1 << 20, headers=agent)
-                pooch.retrieve(DATAVERSE + remote.address, f"md5:{remote.md5}", remote.name, folder, downloader=fetch)
+                with quiet(pooch.get_logger()):
+                    pooch.retrieve(
+                        DATAVERSE + remote.address, f"md5:{remote.md5}", remote.name, aside, downloader=fetch
+                    )
+                (aside / remote.name).replace(folder / remote.name)
         except OSError as error:  # requests' errors among them
             status = getattr(getattr(error, "response", None), "status_code", None)
             cause = f"the server answered {status}" if status else error.strerror or "the connection failed"
