@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from lesionlab.console import some
+from lesionlab.console import printable, some
 from lesionlab.errors import LesionlabError
 from lesionlab.metrics import tables
 from lesionlab.metrics.intervals import TAIL, Score
@@ -65,22 +65,24 @@ class Comparison(BaseModel):
     @property
     def verdict(self) -> str:
         """A sentence for each pair of runs."""
-        return " ".join(self._sentences())
+        return printable(" ".join(self._sentences()))
 
     def to_json(self) -> dict[str, Any]:
         return {**self.model_dump(mode="json"), "verdict": self.verdict}
 
     def text(self) -> str:
         verdict = "\n".join(self._sentences())
-        return "\n\n".join([verdict, *map(tables.as_text, self._tables()), textwrap.fill(self._method(), 110)])
+        return printable(
+            "\n\n".join([verdict, *map(tables.as_text, self._tables()), textwrap.fill(self._method(), 110)])
+        )
 
     def markdown(self) -> str:
         verdict, method = map(tables.markdown_text, (self.verdict, self._method()))
-        return "\n\n".join([verdict, *map(tables.as_markdown, self._tables()), method])
+        return printable("\n\n".join([verdict, *map(tables.as_markdown, self._tables()), method]))
 
     def latex(self) -> str:
         verdict, method = map(tables.latex_text, (self.verdict, self._method()))
-        return "\n\n".join([verdict, *map(tables.as_latex, self._tables()), method])
+        return printable("\n\n".join([verdict, *map(tables.as_latex, self._tables()), method]))
 
     def __str__(self) -> str:
         return self.text()

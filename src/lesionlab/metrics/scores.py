@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lesionlab.console import some
+from lesionlab.console import printable, some
 from lesionlab.errors import LesionlabError
 from lesionlab.metrics.intervals import Score
 from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Overall, Referral, Subgroup
@@ -72,7 +72,8 @@ class Scores(Overall):
         return notes
 
     def __str__(self) -> str:
-        return "\n\n".join([*map(as_text, self._tables()), "\n".join(textwrap.fill(note, 110) for note in self.notes)])
+        notes = "\n".join(textwrap.fill(note, 110) for note in self.notes)
+        return printable("\n\n".join([*map(as_text, self._tables()), notes]))
 
     def _repr_html_(self) -> str:
         return as_html(self._tables(), self.notes)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lesionlab.console import some
+from lesionlab.console import printable, some
 from lesionlab.datasets.dataset import SIDES, Dataset, Problem
 from lesionlab.diagnoses import name_of
 from lesionlab.metrics.subgroups import subgroup_masks
@@ -162,7 +162,7 @@ class Audit:
 
     def __str__(self) -> str:
         sentences = "\n".join(textwrap.fill(sentence, 110, break_on_hyphens=False) for sentence in self.sentences())
-        return "\n\n".join([*map(as_text, self._tables()), sentences])
+        return printable("\n\n".join([*map(as_text, self._tables()), sentences]))
 
     def _repr_html_(self) -> str:
         return as_html(self._tables(), self.sentences())
