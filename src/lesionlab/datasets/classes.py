@@ -102,7 +102,7 @@ def _naming(label: str, written: str, names: Collection[str]) -> list[str]:
         for name in sorted(names, key=lambda name: name != tidy(written))
         if name != label and code_for(name) == label and wording(name) == wording(written)
     ]
-    return alike + [name for name in (label, kind_of(label)) if name in names]
+    return alike + [name for name in (label, kind_of(label)) if name and name in names]
 
 
 def _classes_meant(name: str, classes: Collection[str]) -> list[str]:
