@@ -66,8 +66,8 @@ def test_the_level_of_folders_that_names_the_classes_is_found(tmp_path, images, 
 def test_class_folders_take_ids_from_a_table_or_from_patients_folders(tmp_path):
     lay_out(tmp_path, "cat/patient 1/a.jpg", "dog/patient 2/b.jpg", ids="image,lesion\na,L1\nb,L2\n")
     assert [row[1:] for row in told(list_dataset(tmp_path, ReadOptions()), "label", "lesion", "patient")] == [
-        ("cat", "L1", "patient 1"),
-        ("dog", "L2", "patient 2"),
+        ("cat", "L1", "PATIENT 1"),
+        ("dog", "L2", "PATIENT 2"),
     ]
 
 

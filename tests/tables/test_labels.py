@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.tables import files
-from lesionlab.tables.joining import distinct_ids
+from lesionlab.tables.ids import distinct_lesions
 from lesionlab.tables.labels import read_labels
 from lesionlab.tables.options import ReadOptions
 
@@ -21,7 +21,7 @@ HAM10000 = {"nv": 6705, "mel": 1113, "bkl": 1099, "bcc": 514, "akiec": 327, "vas
 def read(tmp_path):
     def rows(text, **options):
         (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
-        return distinct_ids(read_labels(tmp_path / "labels.csv", ReadOptions(**options)).rows)
+        return distinct_lesions(read_labels(tmp_path / "labels.csv", ReadOptions(**options)).rows)
 
     return rows
 
@@ -56,7 +56,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
     path.write_bytes(text.getvalue().encode(encoding))
     rows = read_labels(path, ReadOptions()).rows
     assert rows[["name", "label", "patient"]].to_numpy().tolist() == [
-        ["Müller 1.jpg", "mel", "007"],
+        ["Müller 1.jpg", "mel", "7"],
         ["0012", "nv", ""],
     ]
     assert rows["age"][0] == 45.5
@@ -170,7 +170,7 @@ def test_metadata_that_cannot_be_read_is_missing_and_is_named(read, capsys):
 
 
 def test_an_accent_typed_two_ways_is_one_patient(read):
-    assert read("image,dx,patient\na,nv,Ren\xe9\nb,nv,Rene\u0301\n")["patient"].tolist() == ["René", "René"]
+    assert read("image,dx,patient\na,nv,Ren\xe9\nb,nv,Rene\u0301\n")["patient"].tolist() == ["RENÉ", "RENÉ"]
 
 
 def test_left_and_right_are_no_split(read):
@@ -221,7 +221,7 @@ def test_two_second_tables_that_disagree_are_named(read, tmp_path):
 def test_each_public_table_gives_its_published_counts(
     real_data, capsys, name, rows, classes, lesions, patients, joined
 ):
-    found = distinct_ids(read_labels(real_data / "tables" / f"{name}.csv", ReadOptions()).rows)
+    found = distinct_lesions(read_labels(real_data / "tables" / f"{name}.csv", ReadOptions()).rows)
     assert len(found) == rows
     assert classes.items() <= found["label"].value_counts().to_dict().items()
     assert (found["label"] != "").all()

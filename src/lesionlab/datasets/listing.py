@@ -12,12 +12,13 @@ from lesionlab.datasets.dataset import METADATA, Dataset, Problem
 from lesionlab.datasets.download import locate
 from lesionlab.datasets.layouts import read_folders
 from lesionlab.datasets.pairing import find_candidates, merge_repeats, pair_rows
+from lesionlab.datasets.patients import find_patients
 from lesionlab.datasets.public import provenance
 from lesionlab.diagnoses import malignancy_of
 from lesionlab.errors import LesionlabError
 from lesionlab.images.sources import IMAGE_SUFFIXES, Source, find_files, is_image
 from lesionlab.tables.headings import asked_for, has_role
-from lesionlab.tables.joining import IDS, distinct_ids
+from lesionlab.tables.ids import IDS, distinct_lesions
 from lesionlab.tables.labels import (
     Labels,
     choose_tables,
@@ -39,8 +40,7 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
 
     A row that cannot be used becomes one of the `problems`. Only data that cannot be understood at all raises.
     """
-    labels, images, root = _find(locate(data), options)
-    folders = read_folders(images)
+    labels, images, folders, root = _find(locate(data), options)
     rows = labels.rows
     rows = rows.assign(candidates=find_candidates(rows, images, folders["side"].tolist()))
     named = {position for found in rows["candidates"] for position in found}
@@ -74,8 +74,8 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     return dataset
 
 
-def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], Path]:
-    """The labels, the images, and where those were looked for."""
+def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], pd.DataFrame, Path]:
+    """The labels, the images, what their folders say, and where they were looked for."""
     is_table = not path.is_dir() and path.suffix.lower() != ".zip"
     if is_table and path.suffix.lower() in IMAGE_SUFFIXES:
         raise LesionlabError(f"{path} is one image. DATA is a folder, a zip or a label table.")
@@ -85,12 +85,13 @@ def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], Path]
     images = list(filter(is_image, files))
     if not images:
         raise LesionlabError(f"There are no images under {root.absolute()}. Say where they are with --images.")
-    if labels is None:
-        tables = _about(read_tables(files if root == path else find_files(path), options), images)
-        chosen = choose_tables(tables, options)
-        rows = stack_rows(chosen, options) if chosen else _class_folders(images, tables, options, root)
-        labels = join_labels(rows, chosen, tables, options)
-    return labels, images, root
+    if labels is not None:
+        return labels, images, read_folders(images, as_classes=False), root
+    tables = _about(read_tables(files if root == path else find_files(path), options), images)
+    chosen = choose_tables(tables, options)
+    folders = read_folders(images, as_classes=not chosen)
+    rows = stack_rows(chosen, options) if chosen else _class_folders(images, folders, tables, options, root)
+    return join_labels(rows, chosen, tables, options), images, folders, root
 
 
 def _about(tables: list[Table], images: Sequence[Source]) -> list[Table]:
@@ -105,9 +106,10 @@ def _about(tables: list[Table], images: Sequence[Source]) -> list[Table]:
     return [table for table in tables if table not in foreign]
 
 
-def _class_folders(images: Sequence[Source], tables: list[Table], options: ReadOptions, root: Path) -> pd.DataFrame:
-    rows = read_folders(images)[["label", "written"]]
-    labels = rows["label"]
+def _class_folders(
+    images: Sequence[Source], folders: pd.DataFrame, tables: list[Table], options: ReadOptions, root: Path
+) -> pd.DataFrame:
+    labels = folders["label"]
     if not any(malignancy_of(code) is not None for code in labels.unique()):
         # Folders with unknown names may be no classes at all, if a table has the labels under a heading of its own.
         for table in tables:
@@ -119,20 +121,24 @@ def _class_folders(images: Sequence[Source], tables: list[Table], options: ReadO
             f"{root} has no labels. Add a table with a row for each image, or put each class in a folder."
         )
     remark(f"{root}: classes from the folders' names.")
-    return rows.assign(name=pd.Series([image.name for image in images], dtype=object), fault="", table="", row=0)
+    names = pd.Series([image.name for image in images], dtype=object)
+    return folders[["label", "written"]].assign(name=names, fault="", table="", row=0)
 
 
 def _completed(
     rows: pd.DataFrame, images: Sequence[Source], folders: pd.DataFrame, options: ReadOptions
 ) -> pd.DataFrame:
-    """The rows with `image` and every other column. Folders give the ids and the split that no table gave."""
+    """The rows with `image` and every other column. Folders and files give the ids and split that no table gave."""
     told = folders.iloc[rows["position"]].set_axis(rows.index)
     rows = rows.drop(columns=["candidates", "name"]).assign(image=[images[one].name for one in rows["position"]])
-    free = [role for role in ("side", *IDS) if role not in rows and asked_for(options).get(role) != ""]
+    free = [role for role in ("side", "lesion") if role not in rows and asked_for(options).get(role) != ""]
     # One folder named "test" around everything is no split.
     rows = rows.assign(**{role: told[role] for role in free if told[role].nunique() > 1})
     absent = {column: np.nan if column == "age" else "" for column in _ROLES if column not in rows}
-    return distinct_ids(rows.assign(**absent))
+    rows = rows.assign(**absent)
+    if options.patient_column is None:
+        rows["patient"] = find_patients(rows, told["patient"], [images[position] for position in rows["position"]])
+    return distinct_lesions(rows)
 
 
 def _mixed_lesions(rows: pd.DataFrame) -> list[Problem]:

@@ -1,7 +1,8 @@
-"""A DICOM file's first frame as a Pillow image."""
+"""A DICOM file's first frame as a Pillow image, and whose it is."""
 
 import zlib
 from io import BytesIO
+from typing import NamedTuple
 
 import numpy as np
 import pydicom
@@ -16,6 +17,25 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut, g
 from lesionlab.errors import UnreadableImageError
 from lesionlab.images.colour import eight_bits
 from lesionlab.images.limits import check_bytes, check_pixels
+
+
+class Identity(NamedTuple):
+    """What a DICOM file says of whom it shows; "" where it is silent."""
+
+    patient: str = ""
+    birth_date: str = ""
+    study: str = ""
+
+
+def read_identity(data: bytes) -> Identity:
+    """From a file's header alone. A file that is not DICOM, or is damaged, says nothing: decoding it tells why."""
+    tags = ["PatientID", "PatientBirthDate", "StudyInstanceUID"]
+    try:
+        _check_inflated_size(BytesIO(data))
+        dataset = pydicom.dcmread(BytesIO(data), stop_before_pixels=True, specific_tags=tags)
+        return Identity(*(str(dataset.get(tag) or "").strip() for tag in tags))
+    except Exception:  # pydicom has no one type for a damaged file
+        return Identity()
 
 
 def open_dicom(stream: BytesIO) -> Image.Image:

@@ -10,6 +10,11 @@ from lesionlab.console import some
 from lesionlab.tables.options import ReadOptions
 
 _ID = "(id|identifier|no|nr|num|number|code|ref)"
+_ANY_ID = f"((unique|study)?({_ID}|uid|uuid|guid|key|hash|nbr|nummer|numero|reference|pseudonym|idx|index)){{1,2}}"
+_CODED = "(anon[a-z]*|pseudo[a-z]*|deid[a-z]*|hashed|unique|study|internal|local)"
+_PERSON = "(patient|patienten|pat|pt|ptnt|subject|subj|participant|proband|paciente|paziente|patiente|client)"
+_RECORD = "(chart|record|rec|medicalrecord|medrec|healthrecord|casenote|akte|dossier|prontuario|historia|registration)"
+_HOSPITAL = "(mrn|mr|ur|urn|uhid|nhi|nhs|chi|emr|ehr|hn|ipp|nhc|hosp|hospital|usubjid)"
 _PICTURE = "(dermoscop(y|ic)|clinical)?(image|img|photo|photograph|picture|pic|bild|foto|imagen|imagem)s?"
 _FILE = "(file|datei|fichier|archivo|arquivo)"
 _DIAGNOSIS = "(diagnosis|diagnoses|diagnose|diagnostic|diagnostico|diagnosi|diag|dx|label|class|klasse)"
@@ -26,10 +31,18 @@ SYNONYMS = {
         "histology|histopathology|pathology|category|disease|condition|lesiontype|finding|befund",
         "benignmalignant|malignancy|(is)?malignant",
     ),
-    "lesion": (f"(lesion|lasion|laesion|lesao){_ID}?",),
+    "lesion": (
+        f"(lesion|lasion|laesion|lesao){_ID}?",
+        f"{_CODED}?(lesion|lasion|laesion|lesao|les|mole){_ANY_ID}|{_ID}(of|de|da)?(lesion|lesao)|lid",
+    ),
     "patient": (
         f"(patient|pat|pt|subject|participant|paciente|patienten){_ID}?|pid|mrn|(hospital|nhs|medicalrecord){_ID}",
-        f"patient(en)?name|case{_ID}?|person{_ID}?",
+        f"{_CODED}?{_PERSON}({_RECORD}|mrn)?({_ANY_ID})?{_CODED}?|({_ANY_ID}|n)(of|de|du|do|del)?{_PERSON}",
+        f"{_PERSON}(full)?name|person({_ANY_ID})?",
+        f"(?!hosp(ital)?$){_CODED}?({_RECORD}|{_HOSPITAL})({_ANY_ID})?|{_ID}(de|do)?{_RECORD}",
+        f"(case|fall|caso)({_ANY_ID})?",
+        f"{_CODED}{_ANY_ID}|uid|pseudonym",
+        "id",
     ),
     "side": ("(data|dataset|traintest|trainvaltest)?split|partition", "side|set|subset|dataset|phase|usage|fold"),
     "age": ("(patient)?age(approx|(in)?years|yrs|atdiagnosis)?|alter|edad|idade",),
@@ -48,6 +61,9 @@ SYNONYMS = {
 # The roles that an option can give to a column, each with its field of ReadOptions.
 _FIELDS = {role: f"{role}_column" for role in ("image", "label", "lesion", "patient")} | {"side": "split_column"}
 OPTIONS = {role: f"--{name.replace('_', '-')}" for role, name in _FIELDS.items()}
+# From this tier on, a heading may mean something else, so the column's cells must agree with it.
+UNSURE_FROM = {"lesion": 1, "patient": 3}
+_ID_LIKE = re.compile(r"(.*[\W_])?(id|uid|uuid|guid|no|nr|num|number|code|ref|key|(sur)?name|initials|dob|birth|#)\W*")
 
 
 @dataclass(frozen=True)
@@ -84,8 +100,14 @@ def fitting(role: str, headings: Iterable[str]) -> list[list[str]]:
     return [[heading for heading in headings if re.fullmatch(pattern, key(heading))] for pattern in SYNONYMS[role]]
 
 
+@lru_cache(maxsize=4096)
 def has_role(heading: str) -> bool:
     return any(re.fullmatch(pattern, key(heading)) for patterns in SYNONYMS.values() for pattern in patterns)
+
+
+def names_an_id(heading: str) -> bool:
+    """Whether the heading ends as those of ids do: "Visit no.", "accessionNumber", "Surname"."""
+    return bool(_ID_LIKE.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
 
 
 def form_of(headings: Iterable[str]) -> Form | None:

@@ -6,10 +6,9 @@ import pandas as pd
 
 from lesionlab.console import remark
 from lesionlab.errors import LesionlabError
+from lesionlab.tables.ids import IDS
 from lesionlab.tables.matching import match_names
 from lesionlab.tables.values import MEANINGS, Table
-
-IDS = ("lesion", "patient")
 
 
 class _Offer(NamedTuple):
@@ -39,22 +38,6 @@ def join_tables(rows: pd.DataFrame, tables: list[Table]) -> tuple[pd.DataFrame, 
                 joined.append(offer)
                 remark(f"Joined {offer.table.name}: {offer.table.describe(new)}.")
     return rows, [offer.table for offer in joined]
-
-
-def distinct_ids(rows: pd.DataFrame) -> pd.DataFrame:
-    """Ids that differ in letter case become one. A lesion id that several patients use becomes `patient/lesion`."""
-    rows = rows.copy()
-    for role in rows.columns.intersection(IDS):
-        ids = rows[role].tolist()
-        spellings = {spelling.casefold(): spelling for spelling in sorted(set(ids), reverse=True)}
-        rows[role] = pd.Series([spellings[cell.casefold()] for cell in ids], index=rows.index, dtype=object)
-    if "lesion" in rows and "patient" in rows:
-        pairs = rows.loc[(rows["lesion"] != "") & (rows["patient"] != ""), ["lesion", "patient"]].drop_duplicates()
-        reused = rows["lesion"].isin(set(pairs.loc[pairs["lesion"].duplicated(), "lesion"]))
-        # Without its patient such an id says nothing, so the search for second photographs must take over.
-        qualified = (rows["patient"] + "/" + rows["lesion"]).where(rows["patient"] != "", "")
-        rows["lesion"] = rows["lesion"].mask(reused, qualified)
-    return rows
 
 
 def _offers(rows: pd.DataFrame, tables: list[Table]) -> list[_Offer]:

@@ -57,7 +57,8 @@ def read_tables(files: Sequence[Source], options: ReadOptions) -> list[Table]:
     grids: list[Grid] = []
     for grid in (grid for source in sources for grid in read_grids(source, options)):
         predictions = {"status", "refer"} <= set(map(key, grid.headings))
-        if len(grid.cells) and not predictions and not any(grid.cells.equals(old.cells) for old in grids):
+        repeated = any((grid.positions, grid.rows) == (old.positions, old.rows) for old in grids)
+        if grid.rows and not predictions and not repeated:
             grids.append(grid)
     return [read_values(grid, find_roles(grid, options)) for grid in grids]
 

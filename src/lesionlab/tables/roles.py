@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lesionlab.diagnoses import code_for, malignancy_of
+from lesionlab.diagnoses import code_for, is_class_heading
 from lesionlab.images.sources import IMAGE_SUFFIXES
-from lesionlab.tables import cells
+from lesionlab.tables import cells, ids
 from lesionlab.tables.header import Grid
-from lesionlab.tables.headings import OPTIONS, SYNONYMS, asked_for, fitting, form_of, has_role, key, plain
+from lesionlab.tables.headings import OPTIONS, SYNONYMS, UNSURE_FROM, asked_for, fitting, form_of, has_role, key, plain
 from lesionlab.tables.options import ReadOptions
-
-_SAMPLE = 500  # the cells that tell what a column holds
 
 
 class Roles(NamedTuple):
@@ -34,6 +32,8 @@ def find_roles(grid: Grid, options: ReadOptions) -> Roles:
             tiers.insert(1, [] if tiers[0] else [heading for heading in free if _holds_file_names(grid, heading)])
         elif role == "side":  # "Side" is as often left or right
             tiers[1] = [heading for heading in tiers[1] if grid.column(heading, cells.side).any()]
+        elif role in ids.IDS:
+            tiers[UNSURE_FROM[role] :] = [_fullest_ids(grid, tier) for tier in tiers[UNSURE_FROM[role] :]]
         elif role == "label":
             if form := form_of(grid.headings):
                 columns[role] = [one for name in form.label_columns for one in grid.headings if key(one) == name]
@@ -55,26 +55,30 @@ def _named(grid: Grid, heading: str) -> list[str]:
     return [found for found in grid.headings if plain(heading) and plain(found) == plain(heading)][:1]
 
 
-def _sample(grid: Grid, heading: str) -> list[str]:
-    return [cell.strip() for cell in grid.cells[heading].iloc[:_SAMPLE] if cell.strip()]
-
-
 def _holds_file_names(grid: Grid, heading: str) -> bool:
-    sample = _sample(grid, heading)
+    sample = grid.sample(heading)
     return sum(cell.lower().endswith(IMAGE_SUFFIXES) for cell in sample) > len(sample) / 2
 
 
 def _holds_flags(grid: Grid, heading: str) -> bool:
-    sample = _sample(grid, heading)
+    sample = grid.sample(heading)
     return sum(cells.flag(cell) is not None for cell in sample) >= 0.75 * len(sample)
+
+
+def _fullest_ids(grid: Grid, headings: list[str]) -> list[str]:
+    """Of the columns that could hold ids, the one that joins most rows. A bare "ID" that joins none is the row's."""
+    samples = {heading: grid.sample(heading) for heading in headings if ids.could_be_ids(grid.sample(heading))}
+    joined = {heading: len(sample) - len(set(sample)) for heading, sample in samples.items()}
+    return sorted((one for one in joined if joined[one] or key(one) != "id"), key=lambda one: -joined[one])[:1]
 
 
 def _one_hot_columns(grid: Grid, headings: list[str]) -> list[str]:
     """The columns of ticks that are named after diagnoses, and the others that are never ticked beside them."""
-    named = [heading for heading in headings if malignancy_of(code_for(heading)) is not None]
+    named = [heading for heading in headings if is_class_heading(heading)]
     if any(code_for(heading) not in ("benign", "malignant") for heading in named):
         named = [heading for heading in named if code_for(heading) != "malignant"]
-    others = [heading for heading in headings if not has_role(heading) and heading not in named]
+    free = set(headings) - set(named)
+    others = [heading for heading in grid.reached if heading in free and not has_role(heading)]
     named, others = ([heading for heading in kind if _holds_flags(grid, heading)] for kind in (named, others))
     ticks = {heading: grid.column(heading, cells.flag).to_numpy(bool) for heading in named + others}
     if not named:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.diagnoses import code_for, malignancy_of
-from lesionlab.tables import cells, vocabularies
+from lesionlab.tables import cells, ids, vocabularies
 from lesionlab.tables.header import Grid
-from lesionlab.tables.headings import OPTIONS, form_of, key, quoted, word_for
+from lesionlab.tables.headings import OPTIONS, form_of, key, names_an_id, quoted, word_for
 from lesionlab.tables.roles import Roles
 
 MEANINGS: dict[str, Callable[[str], Any]] = {
-    "lesion": cells.text,
-    "patient": cells.text,
+    "lesion": ids.canonical,
+    "patient": ids.canonical,
     "side": cells.side,
     "age": cells.age,
     "sex": vocabularies.sex,
@@ -53,7 +53,7 @@ class Table:
 
 def read_values(grid: Grid, roles: Roles) -> Table:
     columns = roles.columns
-    rows = pd.DataFrame({"fault": ""}, index=grid.cells.index, dtype=object)
+    rows = pd.DataFrame({"fault": ""}, index=grid.numbers, dtype=object)
     if "image" in columns:
         rows["name"] = grid.column(columns["image"][0], lambda cell: cells.text(cell) and cell)
     for role in columns.keys() & MEANINGS.keys():
@@ -69,11 +69,44 @@ def read_values(grid: Grid, roles: Roles) -> Table:
         rows["written"] = _written_labels(grid, columns["label"])
     if "written" in rows:
         rows["label"] = rows["written"].map({cell: code_for(cell) for cell in rows["written"].unique()})
-    doubts = (
-        f"each of the columns {quoted(headings)} could give the {word_for(role)}. Choose one with {OPTIONS[role]}."
-        for role, headings in roles.rivals.items()
-    )
-    return Table(grid.name, grid.sheet, grid.headings, columns, rows, next(doubts, ""), [*_unread(grid, roles, rows)])
+    remarks = [*_unread(grid, roles, rows), *_unused_ids(grid, roles, rows)]
+    return Table(grid.name, grid.sheet, grid.headings, columns, rows, next(_refusals(grid, roles), ""), remarks)
+
+
+def _refusals(grid: Grid, roles: Roles) -> Iterator[str]:
+    for role, headings in roles.rivals.items():
+        way_out = f"Choose one with {OPTIONS[role]}."
+        yield f"each of the columns {quoted(headings)} could give the {word_for(role)}. {way_out}"
+    for heading in (heading for role in ("image", *ids.IDS) for heading in roles.columns.get(role, [])):
+        if example := ids.rounded(grid.column(heading).unique()):
+            yield (
+                f'the ids under "{heading}" have lost their last digits, as in {example}: Excel rounds long numbers. '
+                "Different ids may now be one, and one id two. Export them again, into a column formatted as Text."
+            )
+
+
+def _unused_ids(grid: Grid, roles: Roles, rows: pd.DataFrame) -> Iterator[str]:
+    """A remark for the columns without a role that look like ids, unless the ids in use say all that they do."""
+    taken = {heading for headings in roles.columns.values() for heading in headings}
+    used = rows.columns.intersection(ids.IDS)
+
+    def matters(heading: str) -> bool:
+        sample = grid.sample(heading)
+        named = names_an_id(heading) and ids.could_be_ids(sample)
+        if not (named or ids.look_like_ids(sample)):
+            return False
+        values = grid.column(heading, ids.canonical)
+        repeated = values.duplicated() & (values != "")
+        if used.empty:
+            return named or repeated.any()
+        known = [rows[[role]].assign(other=values).duplicated() & (rows[role] != "") for role in used]
+        return (repeated & ~np.any(known, axis=0)).any()
+
+    if unused := [heading for heading in grid.reached if heading not in taken and matters(heading)]:
+        yield (
+            f"not used, but looking like ids: {quoted(unused, 5)}. If one names the patient or the lesion, pass it as "
+            "--patient-column or --lesion-column, so that their images stay on one side of the split."
+        )
 
 
 def _unread(grid: Grid, roles: Roles, rows: pd.DataFrame) -> Iterator[str]:
