@@ -3,12 +3,12 @@
 import warnings
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
-from lesionlab.calibration.temperature import log_softmax
 from lesionlab.model.graph import LastLayer
 
 _PENALTIES = (10_000 / 3, 1000, 1000 / 3, 100, 100 / 3, 10, 10 / 3, 1)
@@ -25,7 +25,7 @@ def fit_last_layer(
     weights = compute_sample_weight("balanced", truth[~training])
 
     def loss(layer: LastLayer) -> float:
-        logs = log_softmax(layer.logits(features[~training]))
+        logs = log_softmax(layer.logits(features[~training]), axis=1)
         return -weights @ logs[np.arange(len(logs)), truth[~training]]
 
     x, y = features[training], truth[training]

@@ -1,18 +1,15 @@
 """The two numbers that calibrate a network: t and a in `logits × t − a × log(class mix)`."""
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 
 _RAREST = 1e-12  # keeps the logarithm of an empty class finite
 
 
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    shifted = np.asarray(logits, float) - np.max(logits, axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
 def calibrated(logits: np.ndarray, t: float, a: float, class_mix: np.ndarray) -> np.ndarray:
     """Probabilities (N, K) for equally likely classes."""
-    return np.exp(log_softmax(np.asarray(logits, float) * t - a * _log(class_mix)))
+    return softmax(np.asarray(logits, float) * t - a * _log(class_mix), axis=1)
 
 
 def fit_calibration(logits: np.ndarray, truth: np.ndarray, class_mix: np.ndarray) -> tuple[float, float]:
@@ -20,9 +17,7 @@ def fit_calibration(logits: np.ndarray, truth: np.ndarray, class_mix: np.ndarray
 
     The less data there is, the nearer they stay to 1 and 0, which change nothing. t is always positive.
     """
-    from scipy.optimize import minimize
-
-    logits, log_mix = log_softmax(logits), _log(class_mix)
+    logits, log_mix = log_softmax(np.asarray(logits, float), axis=1), _log(class_mix)
     weights = 1 / np.bincount(truth)[truth]
     weights *= weights.sum() / np.square(weights).sum()  # they now sum to the effective number of images
     # Laplace's rule: N right answers show an error rate of 1 / (N + 2), not of 0.
@@ -31,7 +26,7 @@ def fit_calibration(logits: np.ndarray, truth: np.ndarray, class_mix: np.ndarray
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         t, a = np.exp(point[0]), point[1]
-        logs = log_softmax(logits * t - a * log_mix)
+        logs = log_softmax(logits * t - a * log_mix, axis=1)
         excess = weights[:, None] * (np.exp(logs) - targets)
         slope = np.array([t * (excess * logits).sum(), -(excess * log_mix).sum()])
         # The last terms are a standard normal prior on log t and a.

@@ -1,8 +1,8 @@
 """The scores of an epoch or of a search's trial, which need no intervals."""
 
 import numpy as np
+from scipy.special import log_softmax
 
-from lesionlab.calibration.temperature import log_softmax
 from lesionlab.metrics.estimates import Binary, auc, f1, precision, sensitivity
 
 
@@ -12,7 +12,7 @@ def quick_scores(truth: np.ndarray, logits: np.ndarray) -> dict[str, float]:
     `precision`, `recall`, `f1`, `auc` and `log_loss` are plain (macro) means over the classes in `truth`, so `recall`
     equals `balanced_accuracy`. A class that is never answered has precision 0. With one class, `auc` is NaN.
     """
-    logs, one_group = log_softmax(logits), np.zeros(len(truth), int)
+    logs, one_group = log_softmax(np.asarray(logits, float), axis=1), np.zeros(len(truth), int)
     diagnosis = logs.argmax(axis=1)
     by_class = []
     for index in np.unique(truth):

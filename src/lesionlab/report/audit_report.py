@@ -11,6 +11,7 @@ from lesionlab.report.page import render
 from lesionlab.report.photographs import thumbnails
 from lesionlab.report.training_figures import class_counts
 
+_CONFLICTING, _CROSSING = "With different labels", "On different sides of the split"
 _MOST_PAIRS = 60  # of each kind
 _MOST_PROBLEMS = 500  # of each kind
 
@@ -37,19 +38,10 @@ def write_audit_report(path: Path, audit: Audit, title: str) -> None:
 def _pairs(audit: Audit, rows: pd.DataFrame) -> dict[str, list[tuple[str, str]]]:
     """The found pairs under headings, each under the gravest that fits it."""
     labels, sides = rows["label"].to_dict(), rows["side"].to_dict()
-    conflicting: list[tuple[str, str]] = []
-    crossing: list[tuple[str, str]] = []
-    others: dict[str, list[tuple[str, str]]] = {"copy": [], "photograph": []}
+    others = {"copy": "Copies", "photograph": "Second photographs"}
+    pairs: dict[str, list[tuple[str, str]]] = {heading: [] for heading in (_CONFLICTING, _CROSSING, *others.values())}
     for first, second, kind in audit.dataset.same_lesion:
-        if labels[first] != labels[second]:
-            conflicting.append((first, second))
-        elif len({sides[first], sides[second]} - {""}) > 1:
-            crossing.append((first, second))
-        else:
-            others[kind].append((first, second))
-    return {
-        "With different labels": conflicting,
-        "On different sides of the split": crossing,
-        "Copies": others["copy"],
-        "Second photographs": others["photograph"],
-    }
+        crosses = len({sides[first], sides[second]} - {""}) > 1
+        heading = _CONFLICTING if labels[first] != labels[second] else _CROSSING if crosses else others[kind]
+        pairs[heading].append((first, second))
+    return pairs

@@ -15,14 +15,8 @@ from lesionlab.report.drawing import BLUE, GREY, RED, embedded, panels, wrapped
 from lesionlab.report.page import render
 from lesionlab.report.wording import setting
 
-_SCORES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "log_loss": "Log loss",
-}
+_SHOWN = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "log_loss")
+_SCORES = {key: key.replace("_", " ").capitalize() for key in _SHOWN}
 _MOST_LEVELS = 6  # a number with more values than this gets a continuous axis
 _LOG_SPAN = 20  # and a log scale if its largest is this many times its smallest
 
