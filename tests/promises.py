@@ -69,6 +69,36 @@ def cut_off_results(lesions, draws):
     return {"sensitivity": sensitivity, "specificity": specificity, "coverage": min(covered), "candidates": size}
 
 
+def source_results(lesions, fading, draws, by_source=True):
+    """The mean over validation sides of what their cut-offs do in a large source and in a second one.
+
+    The first has 200 lesions in each class, and the second `lesions`, whose own class's logit is lower by `fading`.
+    """
+    random, malignant = np.random.default_rng(0), np.array(list(MALIGNANCY.values()))
+
+    def source(name, count, lower):
+        truth, groups, (logits,) = draw(random, count)
+        probabilities = softmax(logits - lower * np.eye(len(CLASSES))[truth])
+        return probabilities, truth, 2 * groups + (name == "second"), np.full(len(truth), name)
+
+    new = {name: source(name, 1500, lower) for name, lower in (("first", 0), ("second", fading))}
+    results = defaultdict(list)
+    for _ in range(draws):
+        *rows, sources = map(
+            np.concatenate, zip(source("first", 200, 0), source("second", lesions, fading), strict=True)
+        )
+        fitted = fit_thresholds(*rows, CLASSES, MALIGNANCY, 0.95, 0.9, sources if by_source else None)
+        for name, (probabilities, truth, *_) in new.items():
+            refer = probabilities[:, malignant].sum(axis=1) >= fitted.refer
+            sets = probabilities >= np.minimum(list(fitted.candidates.values()), probabilities.max(1, keepdims=True))
+            results[f"{name} sensitivity"].append(refer[malignant[truth]].mean())
+            results[f"{name} specificity"].append((~refer[~malignant[truth]]).mean())
+            results[f"{name} coverage"].append(sets[np.arange(len(truth)), truth].mean())
+    return {name: np.mean(each) for name, each in results.items()} | {
+        "worst specificity": np.quantile(results["first specificity"], 0.05)
+    }
+
+
 def paired_results(lesions, skills, draws):
     """For each score: how often p was 0.05 or less, and how often the interval held the true difference."""
     random = np.random.default_rng(0)
@@ -95,5 +125,9 @@ if __name__ == "__main__":
         tables = {name: interval_coverage(size, options, count) for name, size in SIZES.items()}
         _show(f"Intervals: {title}", pd.concat(tables, axis=1))
     _show("Cut-offs", pd.DataFrame({name: cut_off_results(size, count) for name, size in SIZES.items()}))
+    for fading in (0, 1.5):
+        second = {f"{3 * size} malignant": source_results(size, fading, count) for size in (7, 14, 20, 34)}
+        ignored = {"sources ignored": source_results(20, fading, count, by_source=False)}
+        _show(f"Two sources, the second harder by {fading}", pd.DataFrame(second | ignored))
     for title, pair in {"Equal models": (2.0, 2.0), "Unequal models": (2.3, 2.0)}.items():
         _show(title, pd.concat({name: paired_results(size, pair, count) for name, size in SIZES.items()}, axis=1))

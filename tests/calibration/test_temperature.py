@@ -37,3 +37,28 @@ def test_any_validation_side_gives_a_positive_temperature_and_probabilities(seed
     t, a = fit_calibration(logits, random.integers(3, size=count), mix)
     assert t > 0
     np.testing.assert_allclose(calibrated(logits, t, a, mix).sum(axis=1), 1)
+
+
+def test_one_source_and_labels_that_span_classes_change_nothing():
+    truth, _, (logits,) = draw(np.random.default_rng(0), [3, 9, 20, 0, 10, 80, 2])
+    alone = fit_calibration(logits, truth, MIX)
+    assert fit_calibration(logits, truth, MIX, np.full(len(truth), "clinic")) == alone
+    assert fit_calibration(np.r_[logits, logits], np.r_[truth, np.full(len(truth), -1)], MIX) == alone
+
+
+def two_sources(first, second, sharper=1):
+    """The fit on two sources with these lesions in each class. The second's logits are too sharp by `sharper`."""
+    random = np.random.default_rng(0)
+    (truth, _, (logits,)), (other_truth, _, (other,)) = draw(random, first), draw(random, second)
+    sources = np.repeat(["first", "second"], [len(truth), len(other_truth)])
+    return fit_calibration(np.r_[logits, sharper * other], np.r_[truth, other_truth], MIX, sources)
+
+
+def test_a_large_source_does_not_drown_a_smaller_one_and_a_tiny_one_has_little_say():
+    assert two_sources(2000, 100, 3)[0] == pytest.approx(two_sources(1000, 1000, 3)[0], rel=0.1)
+    assert two_sources(1000, [1, 0, 0, 0, 0, 1, 0], 3)[0] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("second", [[0, 0, 0, 0, 500, 500, 0], [0, 0, 0, 0, 0, 500, 0]])
+def test_classes_that_a_source_lacks_are_not_taken_to_be_rare(second):
+    assert two_sources(500, second) == pytest.approx((1, 0), abs=0.08)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from promises import SIZES, cut_off_results
+from promises import SIZES, cut_off_results, source_results
 from simulated import CLASSES, MALIGNANCY, draw, softmax
 
 from lesionlab.calibration.thresholds import fit_thresholds
@@ -66,3 +66,31 @@ def test_referral_and_candidates_keep_their_promises_on_new_lesions(size, most_c
     assert found["sensitivity"] >= 0.945
     assert found["coverage"] >= 0.885  # in the worst class, with the simulation's own noise
     assert found["candidates"] <= most_candidates
+
+
+@given(st.integers(0, 1000), st.integers(1, 40))
+def test_one_source_changes_nothing(seed, lesions):
+    truth, groups, (logits,) = draw(np.random.default_rng(seed), lesions, patients=True)
+    rows = (softmax(logits), truth, groups, CLASSES, MALIGNANCY, 0.95, 0.9)
+    assert fit_thresholds(*rows, np.full(len(truth), "clinic")) == fit_thresholds(*rows)
+
+
+def test_a_harder_source_gets_the_promises_that_the_average_would_deny_it():
+    kept, ignored = (source_results(34, 1.5, draws=30, by_source=each) for each in (True, False))
+    assert kept["second sensitivity"] >= 0.945 > 0.925 > ignored["second sensitivity"]
+    assert kept["second coverage"] >= 0.895 > 0.85 > ignored["second coverage"]
+
+
+@pytest.mark.parametrize(("small", "refer"), [([0.001, 0.002], 0.3), ([0.001, 0.002, 0.1, *[0.4] * 16], 0.1)])
+def test_a_small_sources_two_worst_lesions_do_not_set_the_cut_off(small, refer):
+    melanomas, sources = np.r_[np.full(200, 0.3), small], np.repeat(["large", "small"], [200, len(small)])
+    rows = np.column_stack([melanomas, 1 - melanomas]), np.zeros(len(sources), int), np.arange(len(sources))
+    assert fit_thresholds(*rows, ["mel", "nv"], MALIGNANCY, 0.95, 0.9, sources).refer == pytest.approx(refer, rel=1e-3)
+
+
+def test_a_label_that_spans_classes_counts_toward_referral_only():
+    shares = np.r_[np.arange(1, 40) / 100, np.zeros(9)]  # 39 labelled "malignant", then 9 "benign"
+    rows = np.column_stack([1 - shares, shares]), np.full(48, -1), np.arange(48), ["nv", "mel"]
+    found = fit_thresholds(*rows, MALIGNANCY, 0.95, 0.9, malignant=shares > 0)
+    assert (found.refer, found.scarce) == (pytest.approx(0.02, rel=1e-3), ["nv", "mel"])
+    assert fit_thresholds(*rows, MALIGNANCY, 0.95, 0.9).refer_scarce

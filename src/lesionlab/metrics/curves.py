@@ -64,6 +64,6 @@ def _top_label(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     known = outcomes.truth >= 0
     counts = np.bincount(outcomes.truth[known], minlength=len(outcomes.answers.classes))
     known &= np.count_nonzero(counts) > 1  # re-weighting for a single class would make every answer right
-    probabilities = reweight(outcomes.answers.probabilities[known], counts / max(counts.sum(), 1), outcomes.answers.mix)
+    probabilities = reweight(outcomes.answers.probabilities[known], counts / (counts.sum() or 1), outcomes.answers.mix)
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == outcomes.truth[known]
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence), confidence, right, outcomes.groups[known]

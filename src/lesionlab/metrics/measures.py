@@ -38,7 +38,7 @@ class Measure:
 
 
 def _score(name: str, meaning: str, formula: Callable[[Any], Estimate | Score | None], **form: Any) -> Any:
-    field = Field(None)
+    field: Any = Field(None)
     field.metadata.append(Measure(name, meaning, formula, **form))
     return field
 
