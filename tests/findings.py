@@ -2,15 +2,17 @@
 
 import base64
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-from simulated import outcomes_of, softmax
+from simulated import outcomes_of, simulate, softmax
 
 from lesionlab.diagnoses import ISIC_CLASSES, malignancy_of, name_of
 from lesionlab.images.preparation import Preparation
+from lesionlab.metrics.outcomes import pool
 from lesionlab.metrics.scores import score
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.recipes.schema import Recipe
@@ -86,6 +88,17 @@ def split_of(classes=CLASSES, brought=(), **sides):
     rows = rows.assign(image=images, lesion="LESION" + numbers, patient="", group="GROUP" + numbers)
     rows.attrs["brought"] = list(brought)
     return rows
+
+
+def held_out_sources():
+    """A run with `--folds source`. The model for "Near" lacks a class, and the one for "<Far>" fails there."""
+    random = np.random.default_rng(0)
+    (home,), (far,) = simulate(random, 40, (3.0,)), simulate(random, 40, (1.0,))
+    near = findings_of(card_of(CLASSES[:-1]), CLASSES[:-1], each=20)
+    away = {"Near": near.scores, "<Far>": score(far)}
+    outcomes = pool([near.outcomes, far])
+    scores = score(outcomes).with_sources(away, dict.fromkeys(away, score(home)), near.card.thresholds)
+    return replace(near, scores=scores, outcomes=outcomes, folds=list(away.values()))
 
 
 class Page(HTMLParser):

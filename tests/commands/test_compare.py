@@ -84,6 +84,29 @@ def test_class_scores_use_only_the_labels_that_every_model_knows(saved):
     assert (values["accuracy"], values["referral_sensitivity"], result.lacking) == ((1, 1), (0.5, 1), ["bcc"])
 
 
+@pytest.mark.parametrize(
+    ("classes", "renamed", "headline", "lacking"),
+    [
+        (["akiec", "bkl", "mel", "nv", "scc"], {"ak": "akiec"}, "balanced_accuracy", ["ak"]),
+        (["benign", "mel"], {"nv": "benign", "bkl": "benign"}, "referral_auc", ["ak", "bkl", "nv", "scc"]),
+    ],
+)
+def test_models_with_different_classes_are_paired_by_the_datas_own_labels(saved, classes, renamed, headline, lacking):
+    own = pd.Series(np.repeat(["ak", "bkl", "mel", "nv", "scc"], 12))
+    malignancy = {**MALIGNANCY, "ak": True, "scc": True, "benign": False}
+    right = outcomes_of(own, np.eye(5).repeat(12, axis=0), classes=list(own.unique()), malignancy=malignancy)
+    guess = outcomes_of(own.replace(renamed), np.full((60, len(classes)), 0.1), classes=classes, malignancy=malignancy)
+    result = compare(saved("guess", guess, data_label=own), saved("right", right, data_label=own))
+    assert (result.headline, result.lacking) == (headline, lacking)
+    assert result.verdict.startswith("right is better than guess")
+
+
+def test_referral_scores_say_how_many_images_they_leave_out(saved):
+    result = always_melanoma_and_a_fair_model(saved, {"mel": 20, "benign": 20, "other": 7})
+    assert result.left_out == 7 and result.verdict.endswith("leaves out 7 images of unknown malignancy.")
+    assert result.text().count("(leaves out 7 images") == 3
+
+
 def test_benign_or_malignant_truth_is_decided_by_referral_auc(saved, models):
     labels = np.where(models[0].is_malignant, "malignant", "benign")
     coarse = [replace(each, malignancy={"malignant": True, "benign": False}) for each in models]

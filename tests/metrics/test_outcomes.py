@@ -53,6 +53,16 @@ def test_pooled_folds_score_as_the_whole(outcomes):
     assert score(pool([outcomes.take(first), outcomes.take(~first)])) == score(outcomes)
 
 
-def test_folds_with_different_classes_are_not_pooled(outcomes):
-    with pytest.raises(LesionlabError, match="different classes"):
-        pool([outcomes, outcomes_of(["mel"], [[1, 0]], classes=["mel", "nv"])])
+def test_folds_with_different_classes_are_pooled_over_all_their_classes():
+    first = outcomes_of(["nv", "df"], [[0.9, 0.1], [0.7, 0.3]], classes=["nv", "mel"])
+    pooled = pool([first, outcomes_of(["df"], [[0.8, 0.2]], ["other"], classes=["df", "mel"])])
+    assert pooled.answers.classes == ["df", "mel", "nv"]
+    assert pooled.answers.probabilities.tolist() == [[0, 0.1, 0.9], [0, 0.3, 0.7], [0.8, 0.2, 0]]
+    assert pooled.class_mix == {"df": 0.25, "mel": 0.5, "nv": 0.25}
+    found = score(pooled).per_class["df"]
+    assert (found.sensitivity.value, found.coverage.value) == (0.5, 0.5)
+
+
+def test_the_datas_own_label_is_kept_beside_the_models_class(tmp_path):
+    write_outcomes(tmp_path / "p.csv", outcomes_of(["akiec"], np.eye(7)[:1], data_label=["ak"]))
+    assert read_outcomes(tmp_path / "p.csv").rows[["label", "data_label"]].to_numpy().tolist() == [["akiec", "ak"]]

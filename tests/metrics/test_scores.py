@@ -129,6 +129,28 @@ def test_a_class_that_the_model_lacks_is_named_and_counts_toward_referral_if_it_
     assert "<b>" not in scores._repr_html_()
 
 
+def test_a_label_that_spans_classes_is_not_said_to_be_lacking():
+    scores = score(
+        outcomes_of(["mel", "nv", "benign"], np.eye(7)[[4, 5, 4]], malignancy=MALIGNANCY | {"benign": False})
+    )
+    assert scores.spanning == {"benign": ["bkl", "df", "nv", "vasc"]}
+    assert (scores.accuracy.value, scores.referral.specificity.value) == (1, 0.5)
+    assert "span several of the model's classes: benign (1)" in str(scores) and "no class for" not in str(scores)
+
+
+def test_each_referral_score_says_how_many_images_it_leaves_out():
+    scores = score(outcomes_of(["mel", "nv", "x", "x"], np.eye(2)[[0, 1, 1, 1]], sex=["male"] * 3 + ["female"], **TWO))
+    assert [each.referral.left_out for each in (scores, *scores.subgroups["sex"].values())] == [2, 1, 1]
+    told = [line.split("  ")[0] for line in str(scores).splitlines() if "leaves out 2 images" in line]
+    assert told == ["Referral sensitivity", "Referral specificity", "Referral AUC"]
+
+
+def test_each_class_has_its_unfamiliar_share():
+    scores = score(outcomes_of(["mel"] * 3 + ["nv"], [[1, 0]] * 4, unfamiliar=[True, False, False, False], **TWO))
+    assert [each.unfamiliar.value for each in scores.per_class.values()] == pytest.approx([1 / 3, 0])
+    assert str(scores.per_class["mel"].unfamiliar) in str(scores)
+
+
 def test_unknown_malignancy_gives_no_referral_scores():
     referral = score(outcomes_of(["mel", "nv"], np.eye(2), malignancy={"mel": True, "nv": None}, **TWO)).referral
     assert (referral.sensitivity, referral.specificity, referral.auc) == (None, None, None)
@@ -206,7 +228,7 @@ def test_every_score_of_the_table_is_in_the_json_the_text_and_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "scores.md").read_text(encoding="utf-8")
     assert list(scores.shown) == list(MEASURES)
     assert [measure.title for measure in MEASURES.values() if measure.title not in str(scores)] == []
-    keys = [*scores.model_dump(), *scores.referral.model_dump(), *scores.per_class["mel"].model_dump()]
+    keys = [key for each in (scores, scores.referral, scores.per_class["mel"]) for key, _ in each]
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from findings import CLASSES, HISTORY, LAYERS, Page, card_of, findings_of, split_of
+from findings import CLASSES, HISTORY, LAYERS, Page, card_of, findings_of, held_out_sources, split_of
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
+from lesionlab.metrics.scores import Scores
 from lesionlab.report.run_report import write_report
 from lesionlab.runs.result import Paper
 
@@ -103,6 +104,29 @@ def test_class_scores_of_a_part_of_the_labels_do_not_head_the_page(labels, tmp_p
     top = page.text[: page.text.index("Scores Score")]
     assert "Referral AUC" in top and "too few of the labels" in top
     assert "Balanced accuracy" not in top and "guessing" not in top and "balanced accuracy was" not in page.text
+
+
+def test_every_referral_score_says_how_many_images_it_leaves_out(tmp_path):
+    page = page_of(findings_of(labels=["mel", "nv", "blob"]), tmp_path)
+    told = [row[0] for row in page.rows if "leaves out 20 images" in " ".join(row)]
+    assert told == ["Referral sensitivity", "Referral specificity", "Referral AUC"]
+    assert page.text.count("; leaves out 20 images") == 2  # the tiles
+    column = page.row("Subgroup").index("Left out: unknown malignancy")
+    assert int(page.row("female")[column]) + int(page.row("male")[column]) == 20
+
+
+def test_sources_held_out_open_the_page_and_the_text_and_broken_promises_are_named(tmp_path):
+    run = held_out_sources()
+    page, text = page_of(run, tmp_path), " ".join(str(run.scores).split())
+    assert page.rows[0][:4] == ["Source held out", "", "Images", "Balanced accuracy"]
+    assert page.rows[3][:2] == ["<Far>", "Home"]
+    assert page.rows[4][4].startswith(f"{run.scores.sources['<Far>'].referral.sensitivity.value:.3f}")
+    assert text.startswith("Near held out Home Away Images")
+    for said in (page.text, text):
+        assert said.count("A promise broke at <Far>") == 2 and "broke at Near" not in said
+        assert "against an aim of 95%" in said
+    assert Scores.model_validate_json(run.scores.model_dump_json()) == run.scores
+    assert "sources" not in run.folds[0].model_dump()
 
 
 def test_folds_are_shown_with_their_spread(tmp_path):

@@ -33,5 +33,5 @@ def test_generated_lesions_and_a_class_that_the_model_lacks_are_pointed_out():
 
 def test_the_opening_says_how_many_images_each_score_leaves_out():
     text = " ".join(opening(findings_of(labels=["mel", "nv", "odd"], each=200)))
-    assert "a class for only 400 of them" in text
+    assert "scored on the 400 whose label" in text
     assert "leaves out 200 images" in text

@@ -45,7 +45,7 @@ def _read(path: Path) -> Outcomes:
     if not file.is_file():
         raise LesionlabError(f"{path} is not a folder with a {_PREDICTIONS}, as a finished run is. {_SAME_DATA}")
     outcomes = read_outcomes(file)
-    return outcomes.take(outcomes.rows.sort_values(["digest", "label"]).index)
+    return outcomes.take(outcomes.rows.sort_values(["digest", "data_label", "label"]).index)
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -74,8 +74,9 @@ def _check_images(first: str, ours: Outcomes, second: str, theirs: Outcomes) -> 
 
 
 def _check_truth(first: str, ours: Outcomes, second: str, theirs: Outcomes) -> None:
-    labels, others = ours.rows["label"], theirs.rows["label"]
-    if len(rows := np.flatnonzero(labels != others)):
+    labels, others = ours.rows["data_label"], theirs.rows["data_label"]
+    # An older file has only the model's class for a label, which the other run may share.
+    if len(rows := np.flatnonzero((labels != others) & (ours.rows["label"] != theirs.rows["label"]))):
         examples = some([f"{ours.rows['image'][row]} ({labels[row]} against {others[row]})" for row in rows], 3)
         raise LesionlabError(f"{first} and {second} have different labels for {examples}. {_SAME_DATA}")
     disputed = (ours.is_malignant & theirs.is_benign) | (ours.is_benign & theirs.is_malignant)

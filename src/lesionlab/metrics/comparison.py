@@ -1,18 +1,19 @@
 """Every pair of several runs, tested on each main score, and the forms in which that is shown."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from lesionlab.console import printable, some
 from lesionlab.errors import LesionlabError
 from lesionlab.metrics import tables
 from lesionlab.metrics.intervals import TAIL, Score
-from lesionlab.metrics.measures import MEASURES, estimate
+from lesionlab.metrics.measures import MEASURES, estimate, leaves_out
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.paired import differences, holm
 from lesionlab.metrics.scores import TOO_NARROW, headline
@@ -58,7 +59,8 @@ class Comparison(BaseModel):
     runs: list[str]
     images: int
     groups: int
-    lacking: list[str]  # labels that some model lacks, whose images count only toward referral
+    lacking: list[str]  # labels that are not one and the same class in every model: they count only toward referral
+    left_out: int  # images of unknown malignancy, which no referral score counts
     headline: str | None  # None where no score can
     differences: list[Difference]
 
@@ -91,7 +93,11 @@ class Comparison(BaseModel):
         return tables.as_html(self._tables(), [*self._sentences(), self._method()])
 
     def _sentences(self) -> list[str]:
-        return [row.sentence for row in self.differences if row.measure == self.headline] or [_NO_VERDICT]
+        if self.headline is None:
+            return [_NO_VERDICT]
+        sentences = [row.sentence for row in self.differences if row.measure == self.headline]
+        aside = leaves_out(self.headline, self.left_out)
+        return [*sentences, f"That score {aside}."] if aside else sentences
 
     def _tables(self) -> list[tables.Table]:
         by_pair: dict[tuple[str, str], list[list[str]]] = {}
@@ -99,9 +105,8 @@ class Comparison(BaseModel):
             measure, pair = MEASURES[row.measure], (row.first, row.second)
             values = [f"{value:.{measure.digits}f}" for value in (row.first_value, row.second_value)]
             table = by_pair.setdefault(pair, [["Score", *pair, "Difference", "95% interval", "p"]])
-            table.append(
-                [measure.title, *values, _signed(row.difference.value), _span(row.difference), _p(row.p_value)]
-            )
+            title = f"{measure.title} ({aside})" if (aside := leaves_out(row.measure, self.left_out)) else measure.title
+            table.append([title, *values, _signed(row.difference.value), _span(row.difference), _p(row.p_value)])
         return list(by_pair.values())
 
     def _method(self) -> str:
@@ -110,17 +115,20 @@ class Comparison(BaseModel):
         if len(self.runs) > 2:
             method += " The p-values, but not the intervals, have Holm's correction for the number of pairs."
         if self.lacking:
-            method += f" Labels that a model lacks count only toward referral: {some(self.lacking, 12)}."
+            method += (
+                f" Labels that are not one class in every model count only toward referral: {some(self.lacking, 12)}."
+            )
         if self.headline != "balanced_accuracy" and any(row.measure == "accuracy" for row in self.differences):
             method += f" {TOO_NARROW}"
         return f"{method} It allows for the choice of test images, not for training again with another seed."
 
 
 def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
-    """Compare named outcomes that have the same images, labels and groups in the same order."""
-    sample = next(iter(runs.values()))
-    shared = set.intersection(*(set(run.answers.classes) for run in runs.values()))
-    common = {name: _among(run, shared, runs) for name, run in runs.items()}
+    """Compare named outcomes that have the same images, `data_label` and groups in the same order."""
+    shared, labels, malignancy = _common_truth(list(runs.values()))
+    common = {
+        name: replace(run, rows=run.rows.assign(label=labels), malignancy=malignancy) for name, run in runs.items()
+    }
     headlines = set(map(headline, common.values()))
     deciding = headlines.pop() if len(headlines) == 1 else None
     found = {}
@@ -151,23 +159,27 @@ def compare_outcomes(runs: Mapping[str, Outcomes]) -> Comparison:
             )
             for (first, second), gap, p_value, corrected in zip(pairs, gaps, p_values, holm(p_values), strict=True)
         ]
-    lacking = sorted(set(sample.rows["label"]) - shared)
-    groups = len(set(sample.groups))
+    sample = next(iter(common.values()))
     return Comparison(
-        runs=list(runs), images=len(sample), groups=groups, lacking=lacking, headline=deciding, differences=rows
+        runs=list(runs),
+        images=len(sample),
+        groups=len(set(sample.groups)),
+        lacking=sorted(set(sample.rows["data_label"][~shared])),
+        left_out=int((~sample.is_malignant & ~sample.is_benign).sum()),
+        headline=deciding,
+        differences=rows,
     )
 
 
-def _among(run: Outcomes, shared: set[str], runs: Mapping[str, Outcomes]) -> Outcomes:
-    """The run with its truth cut down to what every run can be scored on."""
-    # Labels that another model lacks get a name that no class has, so that all class scores are of the same images.
-    hidden = {code: f"{code} (not shared)" for code in set(run.rows["label"]) - shared}
-    known = {code: flag for other in runs.values() for code, flag in other.malignancy.items() if flag is not None}
-    return replace(
-        run,
-        rows=run.rows.assign(label=run.rows["label"].replace(hidden)),
-        malignancy={hidden.get(code, code): flag for code, flag in known.items()},
-    )
+def _common_truth(runs: Sequence[Outcomes]) -> tuple[np.ndarray, np.ndarray, dict[str, bool | None]]:
+    """Which images are of one class in every model, the labels to score all by, and those labels' malignancy."""
+    labels = runs[0].rows["label"].to_numpy()
+    shared = np.all([(run.truth >= 0) & (run.rows["label"].to_numpy() == labels) for run in runs], axis=0)
+    malignant, benign = np.any([(run.is_malignant, run.is_benign) for run in runs], axis=0)
+    flags = np.where(malignant | benign, malignant, np.array(None)).tolist()
+    # The other images get names that no class has, so that all class scores are of the same images.
+    labels = np.where(shared, labels, [f"(not shared; malignant: {flag})" for flag in flags])
+    return shared, labels, dict(zip(labels.tolist(), flags, strict=True))
 
 
 def _signed(number: float) -> str:

@@ -112,6 +112,12 @@ class ClassScores(Measured):
         fitted=True,
         printed=False,
     )
+    unfamiliar: Score | None = _score(
+        "unfamiliar",
+        "The share of its images that would get no diagnosis.",
+        lambda of: share(of.unfamiliar, of.positive, of.groups),
+        fitted=True,
+    )
 
 
 class Referral(Measured):
@@ -126,6 +132,7 @@ class Referral(Measured):
     auc: Score | None = _score("referral AUC", "From the summed probability of the malignant classes.", estimates.auc)
     malignant: int  # images
     benign: int
+    left_out: int | None = None  # images of unknown malignancy; None in a file from before they were counted
 
 
 class Subgroup(Measured):
@@ -142,6 +149,11 @@ class Subgroup(Measured):
         "AUC", "The mean area under the classes' ROC curves; 0.5 is chance.", _over_classes(estimates.auc)
     )
     referral: Referral
+
+    @property
+    def of_unknown_malignancy(self) -> int:
+        """The images that the referral scores leave out."""
+        return self.images - self.referral.malignant - self.referral.benign
 
 
 class Overall(Subgroup):
@@ -187,3 +199,9 @@ def estimate(key: str, outcomes: Outcomes) -> Estimate | None:
     """What a paired test needs of the score with this key of `MEASURES`, if that score can be tested."""
     found = MEASURES[key].formula(outcomes.referral if key.startswith("referral_") else outcomes)
     return found if isinstance(found, Estimate) else None
+
+
+def leaves_out(key: str, unknown: int) -> str:
+    """What to say beside the score with this key, where `unknown` images have no known malignancy. Often nothing."""
+    images = f"{unknown:,} image{'s' * (unknown != 1)}"
+    return f"leaves out {images} of unknown malignancy" if unknown and key.startswith("referral_") else ""

@@ -17,20 +17,22 @@ from lesionlab.model.answers import Answers
 from lesionlab.model.prediction import csv_header, predictions
 
 _ARRAYS = ("probabilities", "candidates", "unfamiliar", "malignant", "refer")
-_TRUTH = ("label", "label_malignant", "group", "digest")
+_TRUTH = ("label", "label_malignant", "group", "digest", "data_label")
 _FLAGS = {"true": True, "false": False, "": None}
 
 
 @dataclass(frozen=True)
 class OneClass(Binary):
     listed: np.ndarray  # where the class is a candidate
+    unfamiliar: np.ndarray
 
 
 @dataclass(frozen=True)
 class Outcomes:
     """N images, each with its truth and its answer.
 
-    `rows` has `image`, `label`, `group`, `digest` and the `METADATA`. A label may be a class that the model lacks.
+    `rows` has `image`, `label`, `group`, `digest` and the `METADATA`. A label may be no class of the model's. Where
+    labels were put in the model's terms, `data_label` has the data's own.
     `malignancy` covers the model's classes and the labels. `class_mix` is the model's training mix.
     """
 
@@ -87,9 +89,8 @@ class Outcomes:
         for index, code in enumerate(answers.classes):
             positive, called = self.truth == index, self.diagnosis == index
             negative = (self.truth >= 0) & ~positive & positive.any()
-            found[code] = OneClass(
-                answers.probabilities[:, index], called, positive, negative, self.groups, answers.candidates[:, index]
-            )
+            scores, listed = answers.probabilities[:, index], answers.candidates[:, index]
+            found[code] = OneClass(scores, called, positive, negative, self.groups, listed, answers.unfamiliar)
         return found
 
     def take(self, chosen: np.ndarray | pd.Series) -> Outcomes:
@@ -104,22 +105,31 @@ class Outcomes:
 
 
 def pool(folds: Sequence[Outcomes]) -> Outcomes:
-    """The folds' outcomes as one, with the mean of their training mixes."""
-    first = folds[0].answers
-    if any(list(fold.answers.classes) != list(first.classes) for fold in folds):
-        raise LesionlabError("The folds' models have different classes, so they cannot be pooled. Use fewer folds.")
-    arrays: dict[str, Any] = {
-        name: np.concatenate([getattr(fold.answers, name) for fold in folds])
-        for name in _ARRAYS
-        if getattr(first, name) is not None
+    """The folds' outcomes as one, with the mean of their training mixes.
+
+    It has every class that any fold's model has. A model gives a class that it lacks a probability of 0.
+    """
+    classes = sorted({code for fold in folds for code in fold.answers.classes})
+    parts = [_widened(fold.answers, classes) for fold in folds]
+    arrays = {name: [getattr(part, name) for part in parts] for name in (*_ARRAYS, "mix")}
+    joined: dict[str, Any] = {
+        name: None if any(part is None for part in each) else np.concatenate(each) for name, each in arrays.items()
     }
-    if first.mix is not None:
-        arrays["mix"] = np.mean([np.asarray(fold.answers.mix) for fold in folds], axis=0)
+    if joined["mix"] is not None:
+        joined["mix"] = np.mean(arrays["mix"], axis=0)
     return Outcomes(
         rows=pd.concat([fold.rows for fold in folds], ignore_index=True),
-        answers=replace(first, **arrays),
+        answers=Answers(classes, **joined),
         malignancy={code: flag for fold in folds for code, flag in fold.malignancy.items()},
-        class_mix={code: sum(fold.class_mix[code] for fold in folds) / len(folds) for code in folds[0].class_mix},
+        class_mix=pd.DataFrame([fold.class_mix for fold in folds]).fillna(0).mean().to_dict(),
+    )
+
+
+def _widened(answers: Answers, classes: list[str]) -> Answers:
+    places = np.array(answers.classes)[:, None] == np.array(classes)  # (own classes, all classes)
+    mix = None if answers.mix is None else np.asarray(answers.mix) @ places
+    return replace(
+        answers, probabilities=answers.probabilities @ places, candidates=answers.candidates @ places, mix=mix
     )
 
 
@@ -144,20 +154,22 @@ def read_outcomes(path: Path) -> Outcomes:
 def _cells(outcomes: Outcomes, notice: str) -> Iterator[list[object]]:
     answers, rows = outcomes.answers, outcomes.rows
     spelling = {flag: text for text, flag in _FLAGS.items()}
-    truths = zip(rows["label"].tolist(), rows["group"].tolist(), rows["digest"].tolist(), strict=True)
+    own = rows.get("data_label", rows["label"])
+    truths = zip(rows["label"].tolist(), rows["group"].tolist(), rows["digest"].tolist(), own.tolist(), strict=True)
     answered = predictions(rows["image"].tolist(), answers, notice)
-    for row, (prediction, (label, group, digest)) in enumerate(zip(answered, truths, strict=True)):
+    for row, (prediction, (label, *rest)) in enumerate(zip(answered, truths, strict=True)):
         # Rounding would make ties, and the file would then give another AUC than the run did.
         unrounded = replace(
             prediction,
             probabilities=dict(zip(answers.classes, answers.probabilities[row].tolist(), strict=True)),
             malignant=None if answers.malignant is None else float(answers.malignant[row]),
         )
-        yield [*unrounded.to_row(answers.classes), label, spelling[outcomes.malignancy.get(label)], group, digest]
+        yield [*unrounded.to_row(answers.classes), label, spelling[outcomes.malignancy.get(label)], *rest]
 
 
 def _parsed(table: pd.DataFrame) -> Outcomes:
     rows = pd.DataFrame({column: table[column] for column in ("label", "group", "digest", "image")})
+    rows["data_label"] = table.get("data_label", table["label"])
     classes = [column.removeprefix("p_") for column in table.columns if column.startswith("p_")]
     probabilities = table[[f"p_{code}" for code in classes]].to_numpy(dtype=float)
     if not classes or not np.isfinite(probabilities).all() or (rows == "").any(axis=None):

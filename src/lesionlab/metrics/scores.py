@@ -1,17 +1,22 @@
 """Every score of a model on labelled images: what `evaluate` returns, and what metrics.json holds."""
 
 import textwrap
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from lesionlab.console import printable, some
+from lesionlab.diagnoses import spanned
 from lesionlab.errors import LesionlabError
+from lesionlab.metrics import held_out
 from lesionlab.metrics.intervals import Score
-from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Overall, Referral, Subgroup
+from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Overall, Referral, Subgroup, leaves_out
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.subgroups import subgroup_masks
 from lesionlab.metrics.tables import Table, as_html, as_text
+from lesionlab.model.card import Thresholds
 
 SCORES_FORMAT = 1
 TOO_NARROW = (
@@ -28,10 +33,19 @@ class Scores(Overall):
     classes: list[str]  # all of the model's
     per_class: dict[str, ClassScores]
     confusion: list[list[int]]  # a row for each true class and a column for each diagnosis, in the order of `classes`
-    lacking: dict[str, int]  # the images of each label that the model lacks
+    lacking: dict[str, int]  # the images of each label that is no class of the model's
+    spanning: dict[str, list[str]] = Field({})  # those of these labels that span several classes, with the classes
     subgroups: dict[str, dict[str, Subgroup]]  # by trait, then by its value
     headline: str | None = "balanced_accuracy"  # the key of the score that sums these up, if any can
     equally_likely: bool = True  # whether the probabilities take the classes to be so
+    sources: dict[str, Scores] = Field({})  # with `--folds source`: each source, by the model that never saw it
+    home: dict[str, Scores] = Field({})  # and that same model on the test side of the sources that it trained on
+    aims: dict[str, float] = Field({})  # and what the models' cut-offs promise, by the key of the score
+
+    def with_sources(self, away: dict[str, Scores], home: dict[str, Scores], thresholds: Thresholds) -> Scores:
+        """These pooled scores, with those of each source that was held out."""
+        aims = {"referral_sensitivity": thresholds.sensitivity, "coverage": thresholds.coverage}
+        return self.model_copy(update={"sources": away, "home": home, "aims": aims})
 
     def get(self, key: str) -> Score | None:
         """The score with this key of `MEASURES`, such as "macro_f1" or "referral_auc"."""
@@ -56,12 +70,7 @@ class Scores(Overall):
         notes = [f"{self.images:,} images in {self.groups:,} groups. The 95% intervals count groups, not images."]
         if self.excluded:
             notes.append(f"Left out, since the model has seen them or their group: {self.excluded:,} more.")
-        if self.lacking:
-            named = some([f"{code} ({count:,})" for code, count in self.lacking.items()], 12)
-            notes.append(
-                f"The model has no class for these labels: {named}. So the class scores are of "
-                f"{self.classified:,} images. The others count toward referral where their malignancy is known."
-            )
+        notes += self.unclassified()
         if self.accuracy:
             if absent := [code for code, scores in self.per_class.items() if not scores.images]:
                 notes.append(f"No image is of {some(absent, 12)}, so the means over classes are of the others.")
@@ -71,16 +80,38 @@ class Scores(Overall):
             notes.append(f"Probabilities {prior}, unless a row names a mix.")
         return notes
 
+    def unclassified(self, name: Callable[[str], str] = str) -> list[str]:
+        """Sentences on the labels that are no class of the model's, each called by its `name`."""
+        counted = {code: f"{name(code)} ({count:,})" for code, count in self.lacking.items()}
+        said = []
+        if coarse := [counted[code] for code in self.spanning]:
+            said.append(f"These labels each span several of the model's classes: {some(coarse, 12)}.")
+        if others := [text for code, text in counted.items() if code not in self.spanning]:
+            said.append(f"The model has no class for {some(others, 12)}.")
+        use = "Those images count toward referral where their malignancy is known, but are in no class score."
+        return [" ".join([*said, use])] if said else []
+
     def __str__(self) -> str:
-        notes = "\n".join(textwrap.fill(note, 110) for note in self.notes)
-        return printable("\n\n".join([*map(as_text, self._tables()), notes]))
+        parts: list[str] = []
+        for tables, notes in self._sections():
+            parts += [*map(as_text, tables), "\n".join(textwrap.fill(note, 110) for note in notes)]
+        return printable("\n\n".join(parts))
 
     def _repr_html_(self) -> str:
-        return as_html(self._tables(), self.notes)
+        return "\n".join(as_html(*section) for section in self._sections())
+
+    def _sections(self) -> Iterator[tuple[Iterable[Table], list[str]]]:
+        if self.sources:
+            promises = held_out.broken_promises(self) or [held_out.NONE_BROKE]
+            pooled = "The scores below are pooled over the sources held out."
+            yield held_out.source_tables(self), [*promises, held_out.EXPLANATION, pooled]
+        yield self._tables(), self.notes
 
     def _tables(self) -> list[Table]:
         summary = [["Score", "Value (95% interval)"]]
-        summary += [[measure.title, measure.text(self.get(key))] for key, measure in self.shown.items()]
+        for key, measure in self.shown.items():
+            aside = leaves_out(key, self.of_unknown_malignancy)
+            summary.append([measure.title, f"{measure.text(self.get(key))}  {aside}".strip()])
         columns = {key: measure for key, measure in ClassScores.measures().items() if measure.printed}
         by_class = [["Class", "Images", *(measure.title for measure in columns.values())]]
         for code, row in self.per_class.items():
@@ -96,6 +127,7 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (outcomes.truth[known], outcomes.diagnosis[known]), 1)
     masks = subgroup_masks(outcomes.rows) if subgroups else {}
+    lacking = outcomes.rows["label"][~known].value_counts().sort_index().to_dict()
     return Scores.of(
         outcomes,
         **_common(outcomes),
@@ -106,7 +138,8 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
             code: ClassScores.of(one, **_counts(one.groups[one.positive])) for code, one in outcomes.by_class.items()
         },
         confusion=confusion.tolist(),
-        lacking=outcomes.rows["label"][~known].value_counts().sort_index().to_dict(),
+        lacking=lacking,
+        spanning={label: codes for label in lacking if len(codes := spanned(label, classes)) > 1},
         subgroups={
             trait: {name: _subgroup(outcomes.take(mask)) for name, mask in values.items()}
             for trait, values in masks.items()
@@ -135,7 +168,9 @@ def _subgroup(outcomes: Outcomes) -> Subgroup:
 
 
 def _common(outcomes: Outcomes) -> dict[str, Any]:
-    referral = Referral.of(outcomes.referral, malignant=outcomes.is_malignant.sum(), benign=outcomes.is_benign.sum())
+    malignant, benign = outcomes.is_malignant.sum(), outcomes.is_benign.sum()
+    left_out = len(outcomes) - malignant - benign
+    referral = Referral.of(outcomes.referral, malignant=malignant, benign=benign, left_out=left_out)
     return {**_counts(outcomes.groups), "referral": referral}
 
 

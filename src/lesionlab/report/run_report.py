@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from lesionlab.files import write_text
-from lesionlab.metrics import curves
-from lesionlab.metrics.measures import ClassScores, Subgroup
+from lesionlab.metrics import curves, held_out
+from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Subgroup, leaves_out
 from lesionlab.metrics.scores import Scores
 from lesionlab.report import score_figures, training_figures
 from lesionlab.report.methods import methods
@@ -18,7 +18,7 @@ from lesionlab.runs.result import Result
 
 def write_report(path: Path, findings: Result) -> None:
     card, split = findings.card, findings.split
-    measures = {key: each for key, each in findings.scores.shown.items() if findings.has_thresholds or not each.fitted}
+    measures = _offered(findings, findings.scores.shown)
     html = render(
         "report",
         title=findings.title,
@@ -30,7 +30,10 @@ def write_report(path: Path, findings: Result) -> None:
         cautions=list(cautions(findings)),
         measures=measures,
         columns=_score_columns(findings),
-        class_measures=ClassScores.measures(),
+        all_measures=MEASURES,
+        class_measures=_offered(findings, ClassScores.measures()),
+        leaves_out=leaves_out,
+        held_out=held_out,
         main_measures=Subgroup.measures(),
         folds=pd.DataFrame(
             {key: [(each := fold.get(key)) and each.value for fold in findings.folds] for key in measures}, dtype=float
@@ -42,6 +45,10 @@ def write_report(path: Path, findings: Result) -> None:
         methods=methods(findings),
     )
     write_text(path, html)
+
+
+def _offered(findings: Result, measures: dict[str, Measure]) -> dict[str, Measure]:
+    return {key: each for key, each in measures.items() if findings.has_thresholds or not each.fitted}
 
 
 def _score_columns(findings: Result) -> dict[str, Scores]:

@@ -24,12 +24,8 @@ def cautions(findings: Result) -> Iterator[str]:
     scores, thresholds = findings.scores, findings.card.thresholds
     if findings.card.image_kind == "generated":
         yield "This model learnt from generated lesions, not photographs. Its scores say nothing about real skin."
-    if scores.lacking and scores.accuracy:
-        lacking = listed(f"{findings.name(code).lower()} ({count:,})" for code, count in scores.lacking.items())
-        yield (
-            f"The model has no class for {lacking}. Those images are not in the diagnosis scores; "
-            "they count toward referral where their malignancy is known."
-        )
+    if scores.accuracy:
+        yield from scores.unclassified(lambda code: findings.name(code).lower())
     scarcity = []
     if findings.has_thresholds and thresholds.refer_scarce:
         scarcity.append("Too few malignant lesions were at hand to set a threshold, so every image is referred.")
@@ -56,6 +52,8 @@ def _tested(findings: Result) -> str:
     images = (
         f"{counted(scores.images, 'image')} of {counted(scores.groups, 'lesion or patient', 'lesions or patients')}"
     )
+    if scores.sources:
+        return f"Each of {images} was tested once, by a model that had seen no image from its source."
     if findings.folds:
         return f"Each of {images} was tested once, by the one of {len(findings.folds)} models that had not seen it."
     if findings.split is not None:
@@ -70,10 +68,10 @@ def _diagnoses(findings: Result) -> Iterator[str]:
     scores = findings.scores
     found = {code: each.sensitivity.value for code, each in scores.per_class.items() if each.sensitivity}
     if not scores.balanced_accuracy:
-        yield "The model has no class for any of their labels, so its diagnoses cannot be scored."
+        yield "No label of theirs is a single class of the model's, so its diagnoses cannot be scored."
         return
     if scores.lacking:
-        yield f"It has a class for only {scores.classified:,} of them, and its diagnoses are scored on those."
+        yield f"Its diagnoses are scored on the {scores.classified:,} whose label is a single one of its classes."
     if scores.headline != "balanced_accuracy":
         yield TOO_NARROW
         return
@@ -100,10 +98,10 @@ def _decisions(findings: Result) -> Iterator[str]:
             f"It advised referral for {_with_interval(referral.sensitivity)} of the malignant or precancerous images, "
             f"and missed {missed:,} of {referral.malignant:,}."
         )
-    if unknown := referral.sensitivity and scores.images - referral.malignant - referral.benign:
-        yield f"That leaves out {counted(unknown, 'image')} of classes not known to be malignant or benign."
     if referral.specificity:
         yield f"Of the benign images, it referred {percent(1 - referral.specificity.value, 0)}."
+    if (referral.sensitivity or referral.specificity) and (unknown := scores.of_unknown_malignancy):
+        yield f"That leaves out {counted(unknown, 'image')} of classes not known to be malignant or benign."
     if scores.coverage and scores.candidates and scores.headline == "balanced_accuracy":
         yield (
             f"Its short list of candidates, {scores.candidates.value:.1f} on average, "
@@ -114,6 +112,10 @@ def _decisions(findings: Result) -> Iterator[str]:
             f"It found {percent(scores.unfamiliar.value)} of the images unfamiliar: "
             "in use, those get no diagnosis, and the advice to have the lesion seen."
         )
+        shares = {code: each.unfamiliar for code, each in scores.per_class.items() if each.unfamiliar}
+        code = max(shares, key=lambda code: shares[code].low, default="")
+        if code and shares[code].low > scores.unfamiliar.value:
+            yield f"For {findings.name(code).lower()}, that share was {percent(shares[code].value, 0)}."
 
 
 def _claim(findings: Result, paper: Paper) -> Iterator[str]:
