@@ -14,11 +14,12 @@ from lesionlab.datasets.layouts import read_folders
 from lesionlab.datasets.pairing import find_candidates, merge_repeats, pair_rows
 from lesionlab.datasets.patients import find_patients
 from lesionlab.datasets.public import provenance
-from lesionlab.diagnoses import malignancy_of
+from lesionlab.diagnoses import malignancy_of, names_cancer
 from lesionlab.errors import LesionlabError
 from lesionlab.images.sources import IMAGE_SUFFIXES, Source, find_files, is_image
 from lesionlab.tables.headings import asked_for, has_role
 from lesionlab.tables.ids import IDS, distinct_lesions
+from lesionlab.tables.joining import name_images
 from lesionlab.tables.labels import (
     Labels,
     choose_tables,
@@ -62,15 +63,16 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     public, kinds, licence = provenance(rows, labels.headings)
     listed = rows.assign(kind=kinds)[_ROLES].astype(dict.fromkeys(_ROLES, str) | {"age": float})
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
+    told = _told_malignancy(rows, malignancy)
     dataset = Dataset(
         listed,
-        {code: malignancy[code] for code in sorted(rows["label"].unique())},
+        {code: told.get(code, malignancy[code]) for code in sorted(rows["label"].unique())},
         (*unpaired, *contradictory, *_mixed_lesions(rows), *unnamed),
         relabel=changes,
         public=public,
         licence=licence,
     )
-    _describe(dataset)
+    _describe(dataset, told)
     return dataset
 
 
@@ -79,18 +81,18 @@ def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], pd.Da
     is_table = not path.is_dir() and path.suffix.lower() != ".zip"
     if is_table and path.suffix.lower() in IMAGE_SUFFIXES:
         raise LesionlabError(f"{path} is one image. DATA is a folder, a zip or a label table.")
-    labels = read_labels(path, options) if is_table else None
     root = Path(options.images).expanduser() if options.images else path.parent if is_table else path
     files = find_files(root)
+    labels = read_labels(path, options, files) if is_table else None
     images = list(filter(is_image, files))
     if not images:
         raise LesionlabError(f"There are no images under {root.absolute()}. Say where they are with --images.")
     if labels is not None:
         return labels, images, read_folders(images, as_classes=False), root
-    tables = _about(read_tables(files if root == path else find_files(path), options), images)
+    tables = _about(name_images(read_tables(files if root == path else find_files(path), options)), images)
     chosen = choose_tables(tables, options)
     folders = read_folders(images, as_classes=not chosen)
-    rows = stack_rows(chosen, options) if chosen else _class_folders(images, folders, tables, options, root)
+    rows = stack_rows(chosen, tables, options) if chosen else _class_folders(images, folders, tables, options, root)
     return join_labels(rows, chosen, tables, options), images, folders, root
 
 
@@ -141,6 +143,21 @@ def _completed(
     return distinct_lesions(rows)
 
 
+def _told_malignancy(rows: pd.DataFrame, known: dict[str, bool | None]) -> dict[str, bool | None]:
+    """What the table's own column says of the classes that neither the diagnoses nor --malignant settle."""
+    if "malignancy" not in rows:
+        return {}
+    told: dict[str, bool | None] = {}
+    for code, said in rows.loc[rows["malignancy"] != ""].groupby("label")["malignancy"].agg(frozenset).items():
+        if malignancy_of(code) is not None or known[code]:
+            continue
+        if "malignant" in said:
+            told[code] = len(said) == 1 or None
+        elif said == {"benign"} and not names_cancer(code):
+            told[code] = False
+    return told
+
+
 def _mixed_lesions(rows: pd.DataFrame) -> list[Problem]:
     """Not bad: a lesion can change between two visits, and its images stay together either way."""
     pairs = rows.loc[rows["lesion"] != "", ["lesion", "label"]].drop_duplicates()
@@ -151,7 +168,7 @@ def _mixed_lesions(rows: pd.DataFrame) -> list[Problem]:
     ]
 
 
-def _describe(dataset: Dataset) -> None:
+def _describe(dataset: Dataset, told: dict[str, bool | None]) -> None:
     rows = dataset.rows
     counts = [f"{code} {count:,}" for code, count in rows["label"].value_counts().items()]
     ids = {role: len(set(rows[role].unique()) - {""}) for role in IDS}
@@ -167,5 +184,9 @@ def _describe(dataset: Dataset) -> None:
     for kind, title in (("unlabelled", "Unlabelled"), ("unlisted", "Images that no row names")):
         if places := [f"[{problem.where}]" for problem in dataset.problems if problem.kind == kind]:
             remark(f"{title}, left out ({len(places):,}): {some(places, 3)}.")
-    if assumed := [code for code, flag in dataset.malignancy.items() if flag is False and malignancy_of(code) is None]:
+    for flag, word in ((True, "Malignant"), (False, "Benign")):
+        if codes := [code for code in told if told[code] is flag]:
+            remark(f"{word}, as the table says: {some(codes, 50)}.")
+    unknown = [code for code in dataset.malignancy if malignancy_of(code) is None and code not in told]
+    if assumed := [code for code in unknown if dataset.malignancy[code] is False]:
         remark(f"Counted as benign, since --malignant does not name them: {some(assumed, 50)}.")

@@ -25,7 +25,7 @@ class PublicSet(NamedTuple):
     kind: str  # "" where the set's own table tells
     terms: str
     pattern: str = _ISIC_NAME
-    headings: frozenset[str] = frozenset()
+    headings: tuple[str, ...] = ("",)  # as keys; all of one of these lists
     numbers: range | None = None  # of its ISIC ids, where they run on
 
 
@@ -37,33 +37,33 @@ SETS = {
         "ISIC 2017",
         "dermoscopic",
         "ISIC 2017, CC0: Codella et al., ISBI 2018, arXiv:1710.05006.",
-        headings=frozenset({"imageid", "melanoma", "seborrheickeratosis"}),
+        headings=("imageid melanoma seborrheickeratosis",),
     ),
     "isic2019": PublicSet(
         "ISIC 2019",
         "dermoscopic",
         f"ISIC 2019, {_NON_COMMERCIAL}: © Hospital Clínic de Barcelona, the ViDIR Group "
         "and the authors of the MSK dataset.",
-        headings=frozenset({"ak", "scc", "unk"}),
+        headings=("ak scc unk",),
     ),
     "isic2020": PublicSet(
         "ISIC 2020",
         "dermoscopic",
         f"ISIC 2020, {_NON_COMMERCIAL}: © the International Skin Imaging Collaboration.",
-        headings=frozenset({"imagename", "target", "benignmalignant"}),
+        headings=("imagename target benignmalignant",),
     ),
     "isic2024": PublicSet(
         "ISIC 2024",
         "total-body",
         f"ISIC 2024 (SLICE-3D), {_NON_COMMERCIAL}: the International Skin Imaging Collaboration, "
         "doi:10.34970/2024-slice-3d.",
-        headings=frozenset({"isicid", "iddx1"}),
+        headings=("isicid iddx1", "isicid tbptiletype"),
     ),
     "milk10k": PublicSet(
         "MILK10k",
         "",
         "MILK10k, CC BY-NC (non-commercial use only): the MILK study team, ISIC Archive (2025), doi:10.34970/648456.",
-        headings=frozenset({"isicid", "skintoneclass", "imagemanipulation"}),
+        headings=("isicid skintoneclass imagemanipulation",),
     ),
     "pad-ufes-20": PublicSet(
         "PAD-UFES-20",
@@ -80,10 +80,10 @@ SETS = {
     "derm7pt": PublicSet(
         "Derm7pt",
         "",
-        "Derm7pt, CC BY-NC-ND 4.0 (non-commercial use only): Kawahara, Daneshvar, Argenziano and Hamarneh, "
-        "IEEE Journal of Biomedical and Health Informatics 23, 538 (2019).",
+        "Derm7pt, under the terms at https://derm.cs.sfu.ca: Kawahara, Daneshvar, Argenziano and Hamarneh, "
+        "IEEE Journal of Biomedical and Health Informatics, doi:10.1109/JBHI.2018.2824327.",
         ".",
-        frozenset({"sevenpointscore", "clinic", "derm"}),
+        ("sevenpointscore clinic derm",),
     ),
 }
 NAMES = {key: public.name for key, public in SETS.items()}
@@ -106,7 +106,7 @@ def provenance(rows: pd.DataFrame, headings: frozenset[str]) -> Provenance:
     for key, public in SETS.items():
         if public.numbers:
             members = numbers.between(public.numbers[0], public.numbers[-1])
-        elif public.headings <= headings:
+        elif any(headings.issuperset(wanted.split()) for wanted in public.headings):
             members = names.str.contains(public.pattern, case=False)
         else:
             continue

@@ -21,7 +21,9 @@ IMAGE_SUFFIXES = (
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _MASK_FILE = re.compile(r"[_-](mask|segmentation|superpixels)\.\w+$")
-_MASK_FOLDER = re.compile(r"masks?|segmentations?|superpixels|.*[_ -](masks|segmentations)")
+_MASK_FOLDER = re.compile(
+    r"masks?|segmentations?|superpixels|.*[_ -](masks|segmentations)|imd\d+_(lesion|roi)"
+)  # IMD: PH2
 _NO_EXTENSION = re.compile(r"[^.]*|.*\.\d+")
 _HEADER_BYTES = 4096
 # Zips inside zips may lie this deep, and add up to this many times the size of the one on disk, or else to 1 GB.

@@ -5,6 +5,8 @@ import re
 
 from lesionlab.diagnoses import code_for
 
+MALIGNANCY_HEADING = "benign(or)?malignant|malignancy|(is)?malignant"  # as a heading's key
+
 _MISSING = re.compile(
     r"[\W_]*|unk|unknown|unbekannt|n[./]?a\.?|n/?k|nan|none|null|nil|<na>|missing|tb[acd]|unlabell?ed"
     r"|(\w+ )?pending|(pending|awaiting) .*"
@@ -46,6 +48,14 @@ def label(cell: str) -> str:
 def flag(cell: str) -> bool | None:
     """A tick, a cross or, as None, anything else."""
     return _FLAGS.get(cell.lower())
+
+
+def malignancy(cell: str) -> str:
+    """`benign`, `malignant` or `indeterminate`, from the word or from a tick or a cross."""
+    if cell and flag(cell) is not None:
+        return "malignant" if flag(cell) else "benign"
+    word = re.fullmatch("(benign|malignant)|(indeterminate).*", cell.lower())
+    return (word[1] or word[2]) if word else ""
 
 
 def side(cell: str) -> str:

@@ -1,12 +1,12 @@
-"""The headings that give a column its role, and the public tables that need more than their headings."""
+"""The headings that give a column its role."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import lru_cache
 
 from lesionlab.console import some
+from lesionlab.tables.cells import MALIGNANCY_HEADING
 from lesionlab.tables.options import ReadOptions
 
 _ID = "(id|identifier|no|nr|num|number|code|ref)"
@@ -15,7 +15,8 @@ _CODED = "(anon[a-z]*|pseudo[a-z]*|deid[a-z]*|hashed|unique|study|internal|local
 _PERSON = "(patient|patienten|pat|pt|ptnt|subject|subj|participant|proband|paciente|paziente|patiente|client)"
 _RECORD = "(chart|record|rec|medicalrecord|medrec|healthrecord|casenote|akte|dossier|prontuario|historia|registration)"
 _HOSPITAL = "(mrn|mr|ur|urn|uhid|nhi|nhs|chi|emr|ehr|hn|ipp|nhc|hosp|hospital|usubjid)"
-_PICTURE = "(dermoscop(y|ic)|clinical)?(image|img|photo|photograph|picture|pic|bild|foto|imagen|imagem)s?"
+_KIND = "(derm(at)?oscop(y|e|ic)|derm|clinic(al)?|macro|closeup|overview|confocal|rcm|tbp)"
+_PICTURE = f"{_KIND}?(image|img|photo|photograph|picture|pic|bild|foto|imagen|imagem)s?{_KIND}?"
 _FILE = "(file|datei|fichier|archivo|arquivo)"
 _DIAGNOSIS = "(diagnosis|diagnoses|diagnose|diagnostic|diagnostico|diagnosi|diag|dx|label|class|klasse)"
 _BASIS = "(final|clinical|histo[a-z]*|patholog[a-z]*|biopsy|confirmed|true|primary|lesion|class|image)"
@@ -23,14 +24,15 @@ _BASIS = "(final|clinical|histo[a-z]*|patholog[a-z]*|biopsy|confirmed|true|prima
 # For each role, patterns for a heading's `key`, the surest first. A later one counts only if the earlier fit none.
 SYNONYMS = {
     "image": (
-        f"({_PICTURE}{_FILE}?|{_FILE})(name|path|{_ID})?|isicid|fname|(relative|rel|full)?path",
+        rf"({_PICTURE}{_FILE}?|{_KIND}?{_FILE})(name|path|{_ID})?\d?|isicid|fname|(relative|rel|full)?path",
         "id|name|md5hash",
     ),
     "label": (
-        rf"{_BASIS}?{_DIAGNOSIS}(name|code|label|\d)?|target|groundtruth",
+        rf"{_BASIS}?{_DIAGNOSIS}(name|code|label|full|\d)?|target|groundtruth",
         "histology|histopathology|pathology|category|disease|condition|lesiontype|finding|befund",
-        "benignmalignant|malignancy|(is)?malignant",
+        MALIGNANCY_HEADING,
     ),
+    "malignancy": (f"diagnosis1|iddx1|{MALIGNANCY_HEADING}",),
     "lesion": (
         f"(lesion|lasion|laesion|lesao){_ID}?",
         f"{_CODED}?(lesion|lasion|laesion|lesao|les|mole){_ANY_ID}|{_ID}(of|de|da)?(lesion|lesao)|lid",
@@ -45,7 +47,7 @@ SYNONYMS = {
         "id",
     ),
     "side": ("(data|dataset|traintest|trainvaltest)?split|partition", "side|set|subset|dataset|phase|usage|fold"),
-    "age": ("(patient)?age(approx|(in)?years|yrs|atdiagnosis)?|alter|edad|idade",),
+    "age": ("(patient)?age(approx(imate)?|(in)?years|yrs|atdiagnosis)?|alter|edad|idade",),
     "sex": ("(patient)?(sex|gender)|geschlecht|sexe|sexo",),
     "site": (
         "locali[sz]ation|lokalisation|anatomsitegeneral(challenge)?|(anatom[a-z]*|body|lesion)(site|location|part|region)",
@@ -57,6 +59,7 @@ SYNONYMS = {
     "kind": ("(image|photo)(type|kind)|modality",),
     "licence": ("(copyright)?licen[cs]e",),
     "credit": ("attribution",),
+    "row_number": ("index(es)?|indices|idx|rows?",),
 }
 # The roles that an option can give to a column, each with its field of ReadOptions.
 _FIELDS = {role: f"{role}_column" for role in ("image", "label", "lesion", "patient")} | {"side": "split_column"}
@@ -64,23 +67,6 @@ OPTIONS = {role: f"--{name.replace('_', '-')}" for role, name in _FIELDS.items()
 # From this tier on, a heading may mean something else, so the column's cells must agree with it.
 UNSURE_FROM = {"lesion": 1, "patient": 3}
 _ID_LIKE = re.compile(r"(.*[\W_])?(id|uid|uuid|guid|no|nr|num|number|code|ref|key|(sur)?name|initials|dob|birth|#)\W*")
-
-
-@dataclass(frozen=True)
-class Form:
-    """A table, known by its headings, whose labels are not where the synonyms would look."""
-
-    headings: frozenset[str]
-    label_columns: tuple[str, ...]  # a row takes the first known diagnosis among them, else the first that is filled
-    meanings: Mapping[str, str] = field(default_factory=dict)
-
-
-_FORMS = (
-    # ISIC 2020: `diagnosis` is mostly "unknown".
-    Form(frozenset({"imagename", "benignmalignant", "target"}), ("target",), {"1": "mel", "0": "benign"}),
-    # isic-cli: five levels, coarse to fine. The third is that of the usual classes.
-    Form(frozenset({"isicid", "diagnosis1"}), ("diagnosis3", "diagnosis2", "diagnosis1")),
-)
 
 
 @lru_cache(maxsize=4096)
@@ -108,11 +94,6 @@ def has_role(heading: str) -> bool:
 def names_an_id(heading: str) -> bool:
     """Whether the heading ends as those of ids do: "Visit no.", "accessionNumber", "Surname"."""
     return bool(_ID_LIKE.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
-
-
-def form_of(headings: Iterable[str]) -> Form | None:
-    keys = set(map(key, headings))
-    return next((form for form in _FORMS if form.headings <= keys), None)
 
 
 def asked_for(options: ReadOptions) -> dict[str, str]:

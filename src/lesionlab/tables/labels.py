@@ -10,17 +10,17 @@ import pandas as pd
 from lesionlab.console import remark
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.images.sources import Source
-from lesionlab.tables import cells
 from lesionlab.tables.files import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, read_grids
 from lesionlab.tables.header import Grid
 from lesionlab.tables.headings import OPTIONS, asked_for, key, plain, quoted
-from lesionlab.tables.joining import join_tables
+from lesionlab.tables.joining import join_tables, name_images
 from lesionlab.tables.options import ReadOptions
 from lesionlab.tables.roles import find_roles
+from lesionlab.tables.sides import side_of, sides_by_number
 from lesionlab.tables.values import Table, read_values
 
 _NO_LABELS = re.compile(
-    r"hmnist_.*|sample_?submission.*|(licen[cs]e|readme|attribution)(\..*)?|.*interaction_benefit.*"
+    r"hmnist_.*|sample_?submission.*|(licen[cs]es?|readme|attribution)(\..*)?|.*interaction_benefit.*"
 )
 _BARE_TABLE = re.compile(r"[^.]*(metadata|groundtruth|labels)[^.]*")  # Dataverse gives its tables no extension
 _RUN_FILES = ("recipe.toml", "metrics.json")
@@ -30,24 +30,31 @@ class Labels(NamedTuple):
     """`rows` have `name` (the image as written), `label`, `fault`, `table`, `row`, and each role that a table gave."""
 
     rows: pd.DataFrame
-    headings: frozenset[str]  # the label tables' headings, as keys
+    headings: frozenset[str]  # the headings of the tables in use, as keys
 
 
-def read_labels(path: Path, options: ReadOptions) -> Labels:
-    """The rows of the label table at `path`, joined with the second tables beside it. No image is looked for."""
-    given = [read_values(grid, find_roles(grid, options)) for grid in read_grids(Source(path.name, path), options)]
-    if not given:
+def read_labels(path: Path, options: ReadOptions, below: Sequence[Source] = ()) -> Labels:
+    """The rows of the label table at `path`, joined with its second tables. No image is looked for.
+
+    Those lie beside it or, if they are named as metadata, among the files `below`: ISIC puts them with the images.
+    """
+    own = [read_values(grid, find_roles(grid, options)) for grid in read_grids(Source(path.name, path), options)]
+    if not own:
         raise LesionlabError(f"{path} is empty. It needs a header, and a row for each image.")
-    chosen = choose_tables(given, options)
-    if not chosen:
-        raise not_understood(max(given, key=lambda table: len(table.columns)), options)
-    for file in sorted(file for file in path.parent.iterdir() if file.name != path.name):
+    beside = [Source(file.name, file) for file in sorted(path.parent.iterdir()) if file.name != path.name]
+    below = [file for file in below if "metadata" in PurePosixPath(file.name).name.lower()]
+    below = [file for file in below if file.member or not file.path.parent.samefile(path.parent)]
+    found = list(own)
+    for source in filter(_is_table, beside + below):
         try:
-            source = Source(file.name, file)
-            given += read_tables([source], options) if _is_table(source) and file.is_file() else []
+            found += read_tables([source], options) if source.path.is_file() else []
         except LesionlabError as error:
             remark(f"Not joined: {error}")
-    return join_labels(stack_rows(chosen, options), chosen, given, options)
+    found = name_images(found)
+    chosen = choose_tables(found[: len(own)], options)
+    if not chosen:
+        raise not_understood(max(own, key=lambda table: len(table.columns)), options)
+    return join_labels(stack_rows(chosen, found, options), chosen, found, options)
 
 
 def read_tables(files: Sequence[Source], options: ReadOptions) -> list[Table]:
@@ -71,14 +78,14 @@ def choose_tables(found: list[Table], options: ReadOptions) -> list[Table]:
         if not found:
             there = f"The sheets are {quoted(sheets)}" if sheets else "There is no workbook"
             raise UsageError(f'--sheet: no filled sheet is named "{options.sheet}". {there}.')
-    chosen = [table for table in found if table.labels_images]
+    chosen = _preferred([table for table in found if table.labels_images], options)
     names = [table.name for table in chosen]
     official = [name for name in names if "ISIC2018_Task3_Test" in name]
     whole = [table for table in chosen if "HAM10000" in PurePosixPath(table.name).name]
     if len(chosen) == 2 and official and whole:  # all that Dataverse offers, in one folder
         remark(f"{official[0]} is the challenge's test set, and is not read. To score on it, give it as --test.")
         return whole
-    sides = list(map(_side_of, chosen))
+    sides = list(map(side_of, chosen))
     if len(chosen) > 1 and ("" in sides or len(set(sides)) < len(sides)):
         raise LesionlabError(
             f"Several tables hold labels: {'; '.join(names)}. "
@@ -87,19 +94,22 @@ def choose_tables(found: list[Table], options: ReadOptions) -> list[Table]:
     return chosen
 
 
-def stack_rows(chosen: list[Table], options: ReadOptions) -> pd.DataFrame:
-    """The label tables' rows, in one frame. Where there is a table for each side, its name gives the side."""
+def stack_rows(chosen: list[Table], found: list[Table], options: ReadOptions) -> pd.DataFrame:
+    """The label tables' rows, in one frame. A table or a list of row numbers for each side gives the split."""
     parts = []
     for table in chosen:
         rows = table.rows.assign(table=table.name).rename_axis("row").reset_index()
         rows = rows[(rows["name"] != "") | (rows["label"] != "")]
         if rows.empty:
             raise LesionlabError(f"{table.name} has a header but no rows. It needs a row for each image.")
-        if len(chosen) > 1 and options.split_column != "":
-            rows = rows.assign(side=rows["side"].replace("", _side_of(table)) if "side" in rows else _side_of(table))
-        parts.append(rows)
         shown = [role for role in table.columns if role not in ("licence", "credit")]
-        remark(f"{table.name}: {len(rows):,} rows; {table.describe(shown)}.")
+        remark(f"{table.name}: {rows['row'].nunique():,} rows; {table.describe(shown)}.")
+        if len(chosen) > 1 and options.split_column != "":
+            rows = rows.assign(side=rows["side"].replace("", side_of(table)) if "side" in rows else side_of(table))
+        elif options.split_column is None and "side" not in rows:
+            sides = sides_by_number(table, found)
+            rows = rows if sides is None else rows.assign(side=rows["row"].map(sides))
+        parts.append(rows)
     rows = pd.concat(parts, ignore_index=True)
     return rows.fillna(dict.fromkeys(rows.columns.drop("age", errors="ignore"), ""))
 
@@ -116,7 +126,7 @@ def join_labels(rows: pd.DataFrame, chosen: list[Table], found: list[Table], opt
     for role, asked in asked_for(options).items():
         if asked and plain(asked) not in (plain(heading) for table in used for heading in table.columns.get(role, [])):
             raise _no_such_column(role, asked, used)
-    return Labels(rows, frozenset(key(heading) for table in chosen for heading in table.headings))
+    return Labels(rows, frozenset(key(heading) for table in used for heading in table.headings))
 
 
 def not_understood(table: Table, options: ReadOptions) -> LesionlabError:
@@ -132,14 +142,19 @@ def not_understood(table: Table, options: ReadOptions) -> LesionlabError:
 
 
 def _is_table(file: Source) -> bool:
-    name = file.name.rpartition("/")[2].lower()
+    *folders, name = file.name.lower().split("/")
     named_so = name.endswith(TEXT_SUFFIXES + WORKBOOK_SUFFIXES) or bool(_BARE_TABLE.fullmatch(name))
-    return named_so and not name.startswith((".", "~$")) and not _NO_LABELS.fullmatch(name)
+    return named_so and not name.startswith((".", "~$")) and not any(map(_NO_LABELS.fullmatch, [name, *folders[-1:]]))
 
 
-def _side_of(table: Table) -> str:
-    sides = set(map(cells.side, re.split(r"[\W_]+", table.name))) - {""}
-    return sides.pop() if len(sides) == 1 else ""
+def _preferred(tables: list[Table], options: ReadOptions) -> list[Table]:
+    """Of the label tables, those that have the column that was asked for, and then those of the first rank."""
+    asked = plain(options.label_column or "")
+    kept = [table for table in tables if plain(table.columns["label"][0]) == asked] or tables
+    kept = [table for table in kept if table.rank == min(table.rank for table in kept)]
+    if others := [table.name for table in tables if table not in kept]:
+        remark(f"Labels not read: {'; '.join(others)}. To use such a table, give it as DATA.")
+    return kept
 
 
 def _no_such_column(role: str, asked: str, tables: list[Table]) -> UsageError:

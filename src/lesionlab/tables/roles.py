@@ -1,52 +1,46 @@
 """The second decision about a table: which column has which role."""
 
+import re
 from typing import NamedTuple
 
-import numpy as np
-
-from lesionlab.diagnoses import code_for, is_class_heading
 from lesionlab.images.sources import IMAGE_SUFFIXES
 from lesionlab.tables import cells, ids
 from lesionlab.tables.header import Grid
-from lesionlab.tables.headings import OPTIONS, SYNONYMS, UNSURE_FROM, asked_for, fitting, form_of, has_role, key, plain
+from lesionlab.tables.headings import OPTIONS, SYNONYMS, UNSURE_FROM, asked_for, fitting, key, plain
+from lesionlab.tables.label_columns import LabelColumns, find_label_columns, find_malignancy_column
 from lesionlab.tables.options import ReadOptions
 
 
 class Roles(NamedTuple):
-    columns: dict[str, list[str]]  # a role has one heading; only the label may have several
-    one_hot: bool
+    columns: dict[str, list[str]]  # a role has one heading; only the image and the label may have several
+    label: LabelColumns
     rivals: dict[str, list[str]]  # the roles that several columns could have
 
 
 def find_roles(grid: Grid, options: ReadOptions) -> Roles:
-    """Options come first, then synonyms."""
+    """Options come first, then synonyms, in the order of SYNONYMS."""
     asked = asked_for(options)
     columns = {role: found for role, heading in asked.items() if (found := _named(grid, heading))}
-    one_hot, rivals = False, {}
-    for role in SYNONYMS:
-        if role in columns or asked.get(role) == "":
-            continue
-        free = [heading for heading in grid.headings if not any(heading in taken for taken in columns.values())]
-        tiers = fitting(role, free)
-        if role == "image":
-            tiers.insert(1, [] if tiers[0] else [heading for heading in free if _holds_file_names(grid, heading)])
-        elif role == "side":  # "Side" is as often left or right
-            tiers[1] = [heading for heading in tiers[1] if grid.column(heading, cells.side).any()]
-        elif role in ids.IDS:
-            tiers[UNSURE_FROM[role] :] = [_fullest_ids(grid, tier) for tier in tiers[UNSURE_FROM[role] :]]
-        elif role == "label":
-            if form := form_of(grid.headings):
-                columns[role] = [one for name in form.label_columns for one in grid.headings if key(one) == name]
-                continue
-            if not tiers[0] and (classes := _one_hot_columns(grid, free)):
-                columns[role], one_hot = classes, True
-                continue
-        candidates = next(filter(None, tiers), [])
-        if len(candidates) > 1 and role in OPTIONS:
-            rivals[role] = candidates
-        if candidates:
-            columns[role] = candidates[:1]
-    return Roles({role: columns[role] for role in SYNONYMS if role in columns}, one_hot, rivals)
+    label, rivals = LabelColumns(columns.get("label", [])), {}
+    for role in (role for role in SYNONYMS if role not in columns and asked.get(role) != ""):
+        taken = {heading for headings in columns.values() for heading in headings}
+        free = [heading for heading in grid.headings if heading not in taken]
+        if role == "label":
+            label = find_label_columns(grid, free)
+            found, rivals[role] = label.headings, label.rivals
+        elif role == "malignancy":
+            found = find_malignancy_column(grid, label)
+        else:
+            found = next(filter(None, _tiers(grid, role, free)), [])
+            if not (role == "image" and _are_photographs(grid, found)):
+                found, rivals[role] = found[:1], found
+        if found:
+            columns[role] = found
+    return Roles(
+        {role: columns[role] for role in SYNONYMS if role in columns},
+        label,
+        {role: headings for role, headings in rivals.items() if len(headings) > 1 and role in OPTIONS},
+    )
 
 
 def _named(grid: Grid, heading: str) -> list[str]:
@@ -55,34 +49,43 @@ def _named(grid: Grid, heading: str) -> list[str]:
     return [found for found in grid.headings if plain(heading) and plain(found) == plain(heading)][:1]
 
 
+def _tiers(grid: Grid, role: str, free: list[str]) -> list[list[str]]:
+    """The columns that could have the role, the surest first. Where a heading is unsure, its cells must agree."""
+    tiers = fitting(role, free)
+    if role == "image":
+        files = [heading for heading in free if _holds_file_names(grid, heading)]
+        photographs = [one for one in free if one in tiers[0] or (one in files and cells.image_kind(one))]
+        return [photographs if _are_photographs(grid, photographs) else [], tiers[0], files, tiers[1]]
+    if role == "side":  # "Side" is as often left or right
+        return [tiers[0], [heading for heading in tiers[1] if grid.column(heading, cells.side).any()]]
+    if role in ids.IDS:
+        return tiers[: UNSURE_FROM[role]] + [_fullest_ids(grid, tier) for tier in tiers[UNSURE_FROM[role] :]]
+    if role == "row_number":
+        return tiers if len(grid.headings) == 1 else []
+    return [[heading for heading in tier if not _holds_file_names(grid, heading)] for tier in tiers]
+
+
 def _holds_file_names(grid: Grid, heading: str) -> bool:
     sample = grid.sample(heading)
     return sum(cell.lower().endswith(IMAGE_SUFFIXES) for cell in sample) > len(sample) / 2
 
 
-def _holds_flags(grid: Grid, heading: str) -> bool:
-    sample = grid.sample(heading)
-    return sum(cells.flag(cell) is not None for cell in sample) >= 0.75 * len(sample)
+def _are_photographs(grid: Grid, headings: list[str]) -> bool:
+    """Whether the columns name several photographs of one lesion: they differ in kind, or only in a number."""
+    if len(headings) < 2:
+        return False
+    stems = {re.sub(r"\d+$", "", key(heading)) for heading in headings}
+    numbered = len(stems) == 1 and len(set(map(key, headings))) > 1
+    kindless = [heading for heading in headings if not cells.image_kind(heading)]
+    of_kinds = len(set(map(cells.image_kind, headings))) > 1 and len(kindless) < 2
+    return numbered or (of_kinds and all(_holds_file_names(grid, heading) for heading in kindless))
 
 
 def _fullest_ids(grid: Grid, headings: list[str]) -> list[str]:
     """Of the columns that could hold ids, the one that joins most rows. A bare "ID" that joins none is the row's."""
-    samples = {heading: grid.sample(heading) for heading in headings if ids.could_be_ids(grid.sample(heading))}
+    samples = {heading: grid.sample(heading) for heading in headings}
+    most = max(map(len, samples.values()), default=0)  # beside a full "Case no.", a sparse "Case id" is something else
+    samples = {heading: sample for heading, sample in samples.items() if len(sample) > most / 2}
+    samples = {heading: sample for heading, sample in samples.items() if ids.could_be_ids(sample)}
     joined = {heading: len(sample) - len(set(sample)) for heading, sample in samples.items()}
     return sorted((one for one in joined if joined[one] or key(one) != "id"), key=lambda one: -joined[one])[:1]
-
-
-def _one_hot_columns(grid: Grid, headings: list[str]) -> list[str]:
-    """The columns of ticks that are named after diagnoses, and the others that are never ticked beside them."""
-    named = [heading for heading in headings if is_class_heading(heading)]
-    if any(code_for(heading) not in ("benign", "malignant") for heading in named):
-        named = [heading for heading in named if code_for(heading) != "malignant"]
-    free = set(headings) - set(named)
-    others = [heading for heading in grid.reached if heading in free and not has_role(heading)]
-    named, others = ([heading for heading in kind if _holds_flags(grid, heading)] for kind in (named, others))
-    ticks = {heading: grid.column(heading, cells.flag).to_numpy(bool) for heading in named + others}
-    if not named:
-        return others if len(others) > 1 and (np.sum(list(ticks.values()), axis=0) == 1).all() else []
-    ticked = np.any([ticks[heading] for heading in named], axis=0)
-    others = [heading for heading in others if ticks[heading].any() and not ticks[heading][ticked].any()]
-    return named + others if len(named + others) > 1 else []

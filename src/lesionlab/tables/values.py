@@ -1,7 +1,7 @@
 """The last decision about a table: its values, in lesionlab's terms. Nothing after this looks at a cell."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.diagnoses import code_for, malignancy_of
-from lesionlab.tables import cells, ids, vocabularies
+from lesionlab.tables import cells, checks, ids, vocabularies
 from lesionlab.tables.header import Grid
-from lesionlab.tables.headings import OPTIONS, form_of, key, names_an_id, quoted, word_for
+from lesionlab.tables.headings import key, quoted, word_for
+from lesionlab.tables.label_columns import LabelColumns
 from lesionlab.tables.roles import Roles
 
 MEANINGS: dict[str, Callable[[str], Any]] = {
     "lesion": ids.canonical,
     "patient": ids.canonical,
+    "malignancy": cells.malignancy,
     "side": cells.side,
     "age": cells.age,
     "sex": vocabularies.sex,
@@ -27,12 +29,18 @@ MEANINGS: dict[str, Callable[[str], Any]] = {
     "kind": cells.image_kind,
     "licence": vocabularies.licence,
     "credit": vocabularies.credit,
+    "row_number": cells.text,
 }
+_SUPPLEMENT = re.compile(r"(supplement|ph2_dataset\.txt)[^/]*$", re.IGNORECASE)  # PH2's text repeats its workbook
+_COARSEST = ("benign", "malignant")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table, read. `rows` have a column a role, with `name` for the image, and `fault` if a row is unusable."""
+    """A table, read. `rows` have a column a role, with `name` for the image, and `fault` if a row is unusable.
+
+    They are indexed by their numbers in the file. One that names several photographs is there once for each.
+    """
 
     name: str
     sheet: str | None
@@ -41,6 +49,7 @@ class Table:
     rows: pd.DataFrame
     refusal: str  # why the table cannot be used; like `remarks`, it is told only if the table is needed
     remarks: list[str]
+    rank: int = 0  # its labels give way to those of a lower one: 1 has a row for each lesion, 2 is a supplement
 
     @property
     def labels_images(self) -> bool:
@@ -48,100 +57,95 @@ class Table:
 
     def describe(self, roles: list[str]) -> str:
         """`image from "Photo", label from "Dx"`."""
-        return ", ".join(f"{word_for(role)} from {quoted(self.columns[role], 10)}" for role in roles)
+        return ", ".join(f"{word_for(role)} from {quoted(self.columns[role], 12) or 'another table'}" for role in roles)
 
 
 def read_values(grid: Grid, roles: Roles) -> Table:
     columns = roles.columns
     rows = pd.DataFrame({"fault": ""}, index=grid.numbers, dtype=object)
-    if "image" in columns:
-        rows["name"] = grid.column(columns["image"][0], lambda cell: cells.text(cell) and cell)
     for role in columns.keys() & MEANINGS.keys():
         rows[role] = grid.column(columns[role][0], MEANINGS[role])
     if "side" in rows:
         written = grid.column(columns["side"][0], cells.text)
         odd = (written != "") & (rows["side"] == "")
         rows.loc[odd, "fault"] = [f'the split "{cell}" is none of train, validation and test' for cell in written[odd]]
-    if roles.one_hot:
-        rows["written"], odd = _one_hot_labels(grid, columns["label"])
+    remarks = [*checks.unread_metadata(grid, roles, rows), *checks.unused_ids(grid, roles, rows)]
+    if "label" in columns:
+        remarks += _add_labels(rows, grid, roles)
+    if "image" in columns:
+        rows = _with_images(rows, grid, columns["image"])
+    refusal = next(checks.refusals(grid, roles), "")
+    rank = 2 if _SUPPLEMENT.search(grid.name) else 0
+    return Table(grid.name, grid.sheet, grid.headings, columns, rows, refusal, remarks, rank)
+
+
+def _with_images(rows: pd.DataFrame, grid: Grid, headings: list[str]) -> pd.DataFrame:
+    """A row an image. A heading such as "Clinical photo" gives its kind, and the images of one row are one lesion."""
+    parts = []
+    # Where a row names one file twice, the dermoscopic column is kept.
+    for heading in sorted(headings, key=lambda heading: cells.image_kind(heading) != "dermoscopic"):
+        part = rows.assign(name=grid.column(heading, lambda cell: cells.text(cell) and cell))
+        if (kind := cells.image_kind(heading)) and (len(headings) > 1 or "kind" not in rows):
+            part["kind"] = kind
+        parts.append(part)
+    if len(parts) == 1:
+        return parts[0]
+    rows = pd.concat(parts).sort_index(kind="stable")
+    rows = rows.fillna({"kind": ""}).assign(number=rows.index, folded=rows["name"].str.casefold())
+    rows = rows.drop_duplicates(["number", "folded"])
+    rows = rows[(rows["name"] != "") | ~rows.index.duplicated(keep=False)]
+    own = rows.groupby(level=0)["name"].transform("min").map(ids.canonical)
+    lesions = rows["lesion"].where(rows["lesion"] != "", own) if "lesion" in rows else own
+    return rows.drop(columns=["number", "folded"]).assign(lesion=lesions)
+
+
+def _add_labels(rows: pd.DataFrame, grid: Grid, roles: Roles) -> list[str]:
+    """Give `rows` their labels as `written`, and as codes. Returns what the user should know of them."""
+    label, remarks = roles.label, []
+    if label.passed_over:
+        remarks.append(f'"{label.passed_over}" is mostly blank, and is not the label. To use it, pass --label-column.')
+    if label.one_hot:
+        written, odd = _one_hot_labels(grid, label)
         rows.loc[odd, "fault"] = "the class columns must hold one 1, and 0 elsewhere"
-    elif "label" in columns:
-        rows["written"] = _written_labels(grid, columns["label"])
-    if "written" in rows:
-        rows["label"] = rows["written"].map({cell: code_for(cell) for cell in rows["written"].unique()})
-    remarks = [*_unread(grid, roles, rows), *_unused_ids(grid, roles, rows)]
-    return Table(grid.name, grid.sheet, grid.headings, columns, rows, next(_refusals(grid, roles), ""), remarks)
+    else:
+        written = _written_labels(grid, label)
+    if "malignancy" in rows and _known(written).any():
+        gaps = (written == "") & rows["malignancy"].isin(["benign", "malignant"])
+        written = written.mask(gaps, rows["malignancy"])
+        if gaps.any():
+            heading = roles.columns["malignancy"][0]
+            remarks.append(f'rows with no diagnosis ({gaps.sum():,}) are benign or malignant, as "{heading}" says.')
+    rows["written"] = written
+    rows["label"] = written.map({cell: code_for(cell) for cell in written.unique()})
+    return remarks
 
 
-def _refusals(grid: Grid, roles: Roles) -> Iterator[str]:
-    for role, headings in roles.rivals.items():
-        way_out = f"Choose one with {OPTIONS[role]}."
-        yield f"each of the columns {quoted(headings)} could give the {word_for(role)}. {way_out}"
-    for heading in (heading for role in ("image", *ids.IDS) for heading in roles.columns.get(role, [])):
-        if example := ids.rounded(grid.column(heading).unique()):
-            yield (
-                f'the ids under "{heading}" have lost their last digits, as in {example}: Excel rounds long numbers. '
-                "Different ids may now be one, and one id two. Export them again, into a column formatted as Text."
-            )
-
-
-def _unused_ids(grid: Grid, roles: Roles, rows: pd.DataFrame) -> Iterator[str]:
-    """A remark for the columns without a role that look like ids, unless the ids in use say all that they do."""
-    taken = {heading for headings in roles.columns.values() for heading in headings}
-    used = rows.columns.intersection(ids.IDS)
-
-    def matters(heading: str) -> bool:
-        sample = grid.sample(heading)
-        named = names_an_id(heading) and ids.could_be_ids(sample)
-        if not (named or ids.look_like_ids(sample)):
-            return False
-        values = grid.column(heading, ids.canonical)
-        repeated = values.duplicated() & (values != "")
-        if used.empty:
-            return named or repeated.any()
-        known = [rows[[role]].assign(other=values).duplicated() & (rows[role] != "") for role in used]
-        return (repeated & ~np.any(known, axis=0)).any()
-
-    if unused := [heading for heading in grid.reached if heading not in taken and matters(heading)]:
-        yield (
-            f"not used, but looking like ids: {quoted(unused, 5)}. If one names the patient or the lesion, pass it as "
-            "--patient-column or --lesion-column, so that their images stay on one side of the split."
-        )
-
-
-def _unread(grid: Grid, roles: Roles, rows: pd.DataFrame) -> Iterator[str]:
-    """A remark for each column of metadata that holds something else too."""
-    for role in (role for role in ("age", "sex", "site", "skin_type", "skin_tone") if role in rows):
-        taken, lost = ("missing", rows[role].isna()) if role == "age" else ("other", rows[role] == vocabularies.OTHER)
-        if unread := sorted(set(grid.column(roles.columns[role][0], cells.text)[lost]) - {""}):
-            yield f"{word_for(role)} counts as {taken} where it is {quoted(unread, 5)}."
-
-
-def _one_hot_labels(grid: Grid, headings: list[str]) -> tuple[np.ndarray, pd.Series]:
+def _one_hot_labels(grid: Grid, label: LabelColumns) -> tuple[pd.Series, pd.Series]:
     """Each row's class, "" where none is ticked; and which rows are not one-hot."""
-    flags = pd.concat([grid.column(heading, cells.flag) for heading in headings], axis=1)
+    flags = pd.concat([grid.column(heading, cells.flag) for heading in label.headings], axis=1)
     ticks = flags.to_numpy(bool)
-    classes = np.array([cells.text(heading) for heading in headings], dtype=object)
-    odd = flags.isna().any(axis=1) | (ticks.sum(axis=1) > 1)
-    return np.where(ticks.any(axis=1), classes[ticks.argmax(axis=1)], ""), odd
+    classes = np.array([cells.text(heading) for heading in label.headings], dtype=object)
+    written = np.where(ticks.any(axis=1), classes[ticks.argmax(axis=1)], "")
+    if unticked := label.meanings.get(""):  # but a row that was left blank is still unlabelled
+        written[~ticks.any(axis=1) & grid.column(label.headings[0], bool).to_numpy(bool)] = unticked
+    return pd.Series(written, grid.numbers, dtype=object), flags.isna().any(axis=1) | (ticks.sum(axis=1) > 1)
 
 
-def _written_labels(grid: Grid, headings: list[str]) -> pd.Series:
-    form = form_of(grid.headings)
-    meanings = form.meanings if form and key(headings[0]) in form.label_columns else {}
+def _written_labels(grid: Grid, label: LabelColumns) -> pd.Series:
+    asks = re.fullmatch("(is)?malignant|malignancy", key(label.headings[0]))
 
     def meaning(cell: str) -> str:
-        if re.fullmatch("(is)?malignant|malignancy", key(headings[0])) and cell and cells.flag(cell) is not None:
-            return "malignant" if cells.flag(cell) else "benign"
-        return meanings.get(cells.text(cell)) or cells.text(cell)
+        if asks and cell and cells.flag(cell) is not None:
+            return cells.malignancy(cell)
+        return label.meanings.get(ids.canonical(cell), cells.text(cell)) if label.meanings else cells.text(cell)
 
-    labels = grid.column(headings[0], meaning)
-    for heading in headings[1:]:
+    labels = grid.column(label.headings[0], meaning)
+    for heading in label.headings[1:]:
         coarser = grid.column(heading, meaning)
-        labels = labels.mask((labels == "") | (_specific(coarser) & ~_specific(labels)), coarser)
+        labels = labels.mask((labels == "") | (_known(coarser, _COARSEST) & ~_known(labels, _COARSEST)), coarser)
     return labels
 
 
-def _specific(labels: pd.Series) -> pd.Series:
-    known = [label for label in labels.unique() if malignancy_of(code_for(label)) is not None]
-    return labels.isin([label for label in known if code_for(label) not in ("benign", "malignant")])
+def _known(labels: pd.Series, without: tuple[str, ...] = ()) -> pd.Series:
+    codes = {label: code_for(label) for label in labels.unique()}
+    return labels.isin([one for one, code in codes.items() if malignancy_of(code) is not None and code not in without])
