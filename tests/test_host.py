@@ -10,7 +10,7 @@ from lesionlab.host import setting, shared
 # What libraries do as they are imported is their own affair, so they come first.
 HOST = """
 import ctypes, json, locale, logging, mimetypes, os, platform, random, signal, sys, tempfile, threading, warnings
-import cv2, matplotlib, numpy, onnxruntime.quantization, onnxscript, optuna, pooch, timm, torch, uvicorn
+import cv2, matplotlib, numpy, onnxruntime.quantization, onnxscript, optuna, pooch, rich.progress, timm, torch, uvicorn
 from PIL import Image, ImageFile
 
 class Heap(ctypes.Structure):
@@ -37,7 +37,8 @@ def settings():
         "cudnn": (torch.backends.cudnn.benchmark, torch.backends.cudnn.enabled, torch.backends.cudnn.deterministic),
         "torch": (torch.get_num_threads(), torch.get_default_dtype(), torch.is_grad_enabled()),
         "torch's random state": torch.get_rng_state().tolist(),
-        "other random states": (random.getstate(), numpy.random.get_state()[1].tolist()),
+        "random": random.getstate(),
+        "numpy.random": repr(numpy.random.get_state()[1:3]),
         "signals": [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
         "opencv": cv2.getNumThreads(),
         "matplotlib": repr(matplotlib.rcParams),
@@ -49,6 +50,8 @@ mimetypes.add_type("text/plain", ".js")
 logging.disable(logging.DEBUG)
 torch.manual_seed(5)
 before = settings()
+made = []
+sys.addaudithook(lambda event, given: event in ("tempfile.mkdtemp", "tempfile.mkstemp") and made.append(given[0]))
 
 import lesionlab
 data, tiny = sys.argv[1], json.loads(sys.argv[2]) | {"epochs": 2, "noise": 0.01, "quantise": True}
@@ -57,20 +60,18 @@ lesionlab.predict(data, run.folder, heatmaps="maps")
 lesionlab.tune(data, "quick", tiny | {"epochs": 1}, trials=1, out="search")
 uvicorn.Server.main_loop = lambda server: __import__("asyncio").sleep(0)
 lesionlab.serve(run.folder, port=0)
+assert made and all(".lesionlab-" in path for path in made), made  # where the next run would find them after a kill
 print(json.dumps([key for key, value in settings().items() if value != before[key]]))
 """
 
 
-def test_calls_leave_the_hosts_settings_and_its_temporary_folder_as_they_were(lesions, tmp_path, monkeypatch):
-    (tmp_path / "temporary").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
-    line = [sys.executable, "-c", HOST, lesions, json.dumps(TINY)]
+def test_calls_leave_the_hosts_settings_and_its_temporary_folder_alone(new_lesions, tmp_path):
+    line = [sys.executable, "-c", HOST, new_lesions, json.dumps(TINY)]
     done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == []
     assert "int8 gives" in done.stderr
     assert "WARNING" not in done.stderr
-    assert [path for path in (tmp_path / "temporary").rglob("*") if path.is_file()] == []
 
 
 def test_a_shared_change_lasts_until_the_last_of_two_overlapping_blocks_ends():
