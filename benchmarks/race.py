@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab import load_recipe
-from lesionlab.commands.finishing import pixels_of
-from lesionlab.commands.learning import examples
 from lesionlab.metrics.quick import quick_scores
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import split_dataset
+from lesionlab.steps.fitting import examples
 from lesionlab.tables.options import ReadOptions
-from lesionlab.training.loop import fit
+from lesionlab.training.loop import train_network
 from lesionlab.training.sampling import draw_epoch, expected_draws
 
 TARGET = 0.60
@@ -34,12 +33,10 @@ def main() -> None:
     options = parser.parse_args()
     split = split_dataset(load_dataset(options.ham, ReadOptions()), 0)
     short, dcnn = load_recipe("quick", SHORT | MILD), load_recipe("dcnn", {"sample_lesions": False})
-    ours, theirs = (
-        [examples(split, pixels_of(split, each), side) for side in ("train", "validation")] for each in (short, dcnn)
-    )
+    ours, theirs = ([examples(split, each, side) for side in ("train", "validation")] for each in (short, dcnn))
 
     started = time.perf_counter()
-    learner, _ = fit(short, ours[0])
+    learner, _ = train_network(short, ours[0])
     seconds = time.perf_counter() - started
     reached = quick_scores(ours[1].labels, learner.logits(ours[1].pixels))["balanced_accuracy"]
     print(f"The target is {TARGET}.\nlesionlab: {reached:.3f} after {seconds:.1f} s", flush=True)

@@ -7,11 +7,10 @@ from hypothesis import settings
 
 import lesionlab
 from lesionlab.cli import main
-from lesionlab.commands.finishing import pixels_of
-from lesionlab.commands.learning import examples
 from lesionlab.datasets.generated import generate_lesions
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import split_dataset
+from lesionlab.steps.fitting import examples
 from lesionlab.tables.options import ReadOptions
 
 TINY = {
@@ -118,4 +117,4 @@ def command(monkeypatch, capsys):
 def sides_for(lesions):
     """For a recipe, the generated lesions' training and validation examples."""
     split = split_dataset(load_dataset(lesions, ReadOptions()), 0)
-    return lambda recipe: [examples(split, pixels_of(split, recipe), side) for side in ("train", "validation")]
+    return lambda recipe: [examples(split, recipe, side) for side in ("train", "validation")]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from simulated import outcomes_of, simulate, softmax
 
+from lesionlab.datasets.dataset import Dataset
 from lesionlab.diagnoses import ISIC_CLASSES, malignancy_of, name_of
 from lesionlab.images.preparation import Preparation
 from lesionlab.metrics.outcomes import pool
@@ -17,6 +18,7 @@ from lesionlab.metrics.scores import score
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.result import Result
+from lesionlab.splits.split import Split
 
 CLASSES = sorted(ISIC_CLASSES)
 LAYERS = [
@@ -75,7 +77,15 @@ def findings_of(card=None, labels=None, each=20, **changes):
         age=random.choice([25.0, 50.0, np.nan], len(labels)),
         sex=random.choice(["female", "male"], len(labels)),
     )
-    return Result(**{"title": "A run", "card": card, "scores": score(outcomes), "outcomes": outcomes} | changes)
+    return Result(
+        **{
+            "dataset": Dataset(outcomes.rows, outcomes.malignancy),
+            "card": card,
+            "scores": score(outcomes),
+            "outcomes": outcomes,
+        }
+        | changes
+    )
 
 
 def split_of(classes=CLASSES, brought=(), **sides):
@@ -86,8 +96,7 @@ def split_of(classes=CLASSES, brought=(), **sides):
     numbers = pd.Series(rows.index // 2).astype(str)
     images = "PHOTO" + pd.Series(rows.index).astype(str)
     rows = rows.assign(image=images, lesion="LESION" + numbers, patient="", group="GROUP" + numbers)
-    rows.attrs["brought"] = list(brought)
-    return rows
+    return Split(Dataset(rows.drop(columns="side"), {}), rows.groupby("side").indices, classes, brought)
 
 
 def held_out_sources():

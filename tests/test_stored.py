@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import lesionlab
-from lesionlab.commands.saving import finished
-from lesionlab.runs.folders import identify, stored_identity
+from lesionlab.runs.folders import stored_identity
+from lesionlab.runs.identity import differences, identify
+from lesionlab.runs.storage import finished
 from lesionlab.training.checkpoint import load_checkpoint
 
 STORED = Path(__file__).with_name("stored") / "format-1"
@@ -38,14 +39,14 @@ def test_a_format_1_run_opens_whole(tmp_path):
     run, recipe = finished(STORED / "run"), lesionlab.load_recipe(STORED / "run" / "recipe.toml")
     parts, facts = load_checkpoint(run.folder / "checkpoint.safetensors")
     assert run.scores.model_dump(mode="json") == json.loads((run.folder / "metrics.json").read_text())
-    assert stored_identity(run.folder)["recipe"] == identify("train", recipe=recipe)["recipe"]
     assert (len(facts["history"]), len(parts["kept"]["head.bias"])) == (recipe.epochs, 7)
     assert lesionlab.compare(run.folder, shutil.copytree(run.folder, tmp_path / "copy")).verdict
 
 
 def test_a_newer_setting_changes_a_runs_identity_only_when_it_is_used():
     recipe = lesionlab.load_recipe(STORED / "run" / "recipe.toml")
-    stored = json.loads((STORED / "run" / "run.json").read_text())["recipe"]
-    # A study is found by a digest of its identity, so not even a key may be added.
-    assert identify("tune", recipe=recipe)["recipe"].keys() == {*stored, "search"}
-    assert identify("train", recipe=lesionlab.load_recipe(recipe, {"start_scale": 0.5}))["recipe"] != stored
+    stored = stored_identity(STORED / "run")
+    assert "start_scale" not in stored["recipe"]
+    assert differences(stored, stored | identify("train", recipe)) == []
+    grown = lesionlab.load_recipe(recipe, {"start_scale": 0.5})
+    assert differences(stored, stored | identify("train", grown)) == ["start_scale was 1.0, now 0.5"]

@@ -9,17 +9,19 @@ RESNET = {"network": "resnet18.a1_in1k", "size": 224, "freeze": 0, "layer_decay"
 
 
 def train(task: str, folder: str, precision: str) -> float:
-    from lesionlab.commands.finishing import pixels_of
-    from lesionlab.commands.learning import examples
     from lesionlab.splits.loading import load_dataset
+    from lesionlab.splits.split import Split
+    from lesionlab.steps.fitting import examples
     from lesionlab.tables.options import ReadOptions
-    from lesionlab.training.loop import fit
+    from lesionlab.training.loop import train_network
 
     settings = {"epochs": 2, "precision": precision, "per_class": 0, "batch_size": 32}
     recipe = lesionlab.load_recipe(*(("quick", settings | RESNET) if task == "resnet" else (task, settings)))
     dataset = load_dataset(folder, ReadOptions(second_photographs=False))
     dataset.rows["side"] = "train"
-    _, history = fit(recipe, examples(dataset, pixels_of(dataset, recipe), "train"))
+    _, history = train_network(
+        recipe, examples(Split(dataset, {"train": dataset.rows.index.to_numpy()}, dataset.classes), recipe, "train")
+    )
     return history[-1]["images_per_second"]
 
 

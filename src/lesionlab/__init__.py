@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from lesionlab.commands.evaluate import evaluate
     from lesionlab.commands.predict import predict
     from lesionlab.commands.reproduce import reproduce
-    from lesionlab.commands.saving import Run
     from lesionlab.commands.train import train
     from lesionlab.commands.tune import tune
     from lesionlab.errors import LesionlabError, UsageError
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from lesionlab.model.session import Model, load_model
     from lesionlab.recipes.loading import load_recipe
     from lesionlab.recipes.schema import Recipe
+    from lesionlab.runs.storage import Run
     from lesionlab.web.serving import serve
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
@@ -42,7 +42,7 @@ _HOMES = {
     **dict.fromkeys(("Model", "load_model"), "model.session"),
     "Prediction": "model.prediction",
     "Recipe": "recipes.schema",
-    "Run": "commands.saving",
+    "Run": "runs.storage",
     "Scores": "metrics.scores",
     "load_recipe": "recipes.loading",
     "serve": "web.serving",

@@ -32,9 +32,9 @@ def test_renamed_resized_and_reencoded_training_images_are_not_scored(tiny_run, 
 
 
 def test_classes_are_matched_by_name(tiny_model, new_lesions, tmp_path, capsys):
-    data = relabelled(new_lesions, tmp_path / "data", {"mel": "Melanoma ", "akiec": "SCC"})
+    data = relabelled(new_lesions, tmp_path / "data", {"mel": "Melanoma ", "akiec": "Solar keratosis"})
     assert lesionlab.evaluate(data, tiny_model).confusion == lesionlab.evaluate(new_lesions, tiny_model).confusion
-    assert "of scc are scored as akiec" in capsys.readouterr().err
+    assert "of ak are scored as akiec" in capsys.readouterr().err
 
 
 def test_benign_or_malignant_truth_gives_the_referral_scores(tiny_model, new_lesions, tmp_path):

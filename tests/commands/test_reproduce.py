@@ -48,8 +48,8 @@ def test_the_filter_and_segmentation_are_applied_at_prediction(paper_run, lesion
 
 def test_lcnet_splits_70_30_by_image(lesions):
     honest = split_dataset(load_dataset(lesions, ReadOptions()), 0)
-    rows = paper_split(honest, lesionlab.load_recipe("lcnet"), 0.3).rows
-    assert sorted(rows["image"]) == sorted(honest.rows["image"])
+    rows = paper_split(honest, lesionlab.load_recipe("lcnet"), 0.3).table
+    assert sorted(rows["image"]) == sorted(honest.table["image"])
     assert (rows["side"][rows["side"] != "test"] == "paper test").mean() == pytest.approx(0.3, abs=0.01)
 
 

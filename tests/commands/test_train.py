@@ -8,8 +8,8 @@ from filelock import FileLock
 
 import lesionlab
 from lesionlab import LesionlabError, UsageError
-from lesionlab.commands import learning
 from lesionlab.files import read_csv
+from lesionlab.steps import fitting
 from lesionlab.training import hardware
 
 
@@ -30,7 +30,7 @@ def plan(monkeypatch):
             lesionlab.train(*arguments, **options)
         return stopped.value.value
 
-    monkeypatch.setattr(learning, "fit", stop)
+    monkeypatch.setattr(fitting, "train_network", stop)
     return call
 
 
@@ -67,7 +67,7 @@ def test_the_split_is_the_same_after_the_table_is_shuffled(tiny_run, lesions, ti
 
 def test_the_same_call_again_returns_the_finished_run(copied_run, tiny_run, lesions, tiny_recipe, monkeypatch):
     monkeypatch.chdir(copied_run.parents[1])
-    monkeypatch.delattr(learning, "fit")
+    monkeypatch.delattr(fitting, "train_network")
     again = lesionlab.train(lesions, tiny_recipe)
     assert (again.folder.resolve(), again.scores) == (copied_run.resolve(), tiny_run.scores)
 

@@ -5,18 +5,18 @@ import pytest
 
 import lesionlab
 from lesionlab import LesionlabError, load_recipe
-from lesionlab.commands import tune as tuning
+from lesionlab.steps import fitting
 from lesionlab.training.search import ended_trials, open_study, search
 
 
 def test_a_grid_keeps_its_failed_trials_and_never_reads_the_test_side(lesions, tiny_recipe, tmp_path, monkeypatch):
-    sides, pixels_of = set(), tuning.pixels_of
+    sides, examples = set(), fitting.examples
 
-    def watched(split, recipe):
-        sides.update(split.rows["side"])
-        return pixels_of(split, recipe)
+    def watched(split, recipe, side):
+        sides.add(side)
+        return examples(split, recipe, side)
 
-    monkeypatch.setattr(tuning, "pixels_of", watched)
+    monkeypatch.setattr(fitting, "examples", watched)
     space = {"learning_rate": [1e30, 1e-30, 0.05]}
     settings = {"epochs": 3, "optimizer": "sgd", "clip": 0, "network": "test_convnext", "search": space}
     result = lesionlab.tune(lesions, tiny_recipe, settings, out=tmp_path)

@@ -5,7 +5,7 @@ from onnx import TensorProto
 
 from lesionlab import LesionlabError, load_recipe
 from lesionlab.export import backbone as exporting
-from lesionlab.export.backbone import Exported, ExportedBackbone, export
+from lesionlab.export.backbone import Exported, ExportedBackbone, export_network
 from lesionlab.export.quantisation import corrected, quantise
 from lesionlab.model.embedding import embedder
 from lesionlab.model.graph import read_backbone
@@ -36,11 +36,11 @@ def test_eight_views_do_not_care_how_the_image_is_turned_or_mirrored():
 def test_a_transformer_exports_and_quantises(sides_for):
     network, recipe = untrained("test_vit")
     sample = sides_for(recipe)[1].pixels
-    full = export(network, recipe, sample)
+    full = export_network(network, recipe, sample)
     small = quantise(full.backbone, sample)
     assert [output.name for output in small.graph.output] == ["features", "texture", "sharpness", "places"]
     assert "MatMulInteger" in {node.op_type for node in small.graph.node}
-    assert error_of(embedder(small)(sample), full.embedding) < 0.1
+    assert error_of(embedder(small)(sample), full.embed(sample)) < 0.1
 
 
 def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_for, tiny_model, tiny_recipe):
@@ -55,12 +55,12 @@ def test_a_convolutional_network_quantises_and_its_sharpness_stays_exact(sides_f
 def test_filters_that_stay_floats_are_stored_in_16_bits(sides_for):
     network, recipe = untrained("test_convnext")
     sample = sides_for(recipe)[1].pixels
-    full = export(network, recipe, sample)
+    full = export_network(network, recipe, sample)
     small = quantise(full.backbone, sample)
     assert {each.data_type for each in small.graph.initializer if len(each.dims) == 4 and each.dims[0] > 1} == {
         TensorProto.FLOAT16
     }
-    assert error_of(embedder(small)(sample), full.embedding) < 0.1
+    assert error_of(embedder(small)(sample), full.embed(sample)) < 0.1
 
 
 def test_the_last_layer_undoes_a_steady_rounding_error_but_cannot_learn_noise():
@@ -82,7 +82,7 @@ def test_int8_is_kept_only_if_98_of_100_diagnoses_stay(changed, kept, monkeypatc
     monkeypatch.setattr("lesionlab.export.quantisation._FEWEST_TO_CORRECT", 101)
     monkeypatch.setattr("lesionlab.export.quantisation.quantise", lambda backbone, sample: "int8")
     monkeypatch.setattr(exporting, "embedder", lambda backbone: lambda sample: embedding(changed))
-    full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), None, embedding(0))
+    full = Exported("fp32", exporting.LastLayer(np.eye(2), np.zeros(2)), lambda sample: embedding(0))
     chosen = exporting._int8_if_faithful(full, None)
     assert (chosen.backbone, chosen.quantised) == ("int8" if kept else "fp32", kept)
 
@@ -91,4 +91,4 @@ def test_an_export_that_disagrees_with_pytorch_fails(sides_for, tiny_model, tiny
     monkeypatch.setattr(exporting, "_to_onnx", lambda module, recipe: read_backbone(tiny_model))
     network, _ = untrained("test_resnet")
     with pytest.raises(LesionlabError, match="does not give PyTorch's answers"):
-        export(network, tiny_recipe, sides_for(tiny_recipe)[1].pixels)
+        export_network(network, tiny_recipe, sides_for(tiny_recipe)[1].pixels)

@@ -32,7 +32,7 @@ def page_of(photograph, labels, melanoma, recipe=None, augmented=None):
     )
     findings = replace(findings_of(card_of(CLASSES, recipe={"size": 32} | (recipe or {})), each=2), outcomes=outcomes)
     dataset = Dataset(outcomes.rows.assign(file=Source("photograph.jpg", photograph)), outcomes.malignancy)
-    write_gallery(photograph.with_name("gallery.html"), findings, dataset, augmented)
+    write_gallery(photograph.with_name("gallery.html"), replace(findings, dataset=dataset, augmented=augmented))
     return Page(photograph.with_name("gallery.html"))
 
 

@@ -47,4 +47,5 @@ def test_a_brought_side_is_not_said_to_have_been_drawn(run):
 
 def test_that_no_group_is_on_two_sides_is_checked_before_it_is_said(run):
     assert "No group was on two sides" in methods(run)
-    assert "1 group had images on two sides" in methods(replace(run, split=run.split.assign(group="one")))
+    joined = replace(run.split.dataset, rows=run.split.dataset.rows.assign(group="one"))
+    assert "1 group had images on two sides" in methods(replace(run, split=replace(run.split, dataset=joined)))

@@ -26,7 +26,7 @@ def page(run, tmp_path_factory):
 
 def test_a_report_holds_no_photograph_name_or_id_and_loads_nothing(run, page):
     everything = " ".join([page.html, *page.svgs])
-    private = [*run.split[["image", "lesion", "group"]].to_numpy().ravel(), *run.outcomes.rows["image"]]
+    private = [*run.split.table[["image", "lesion", "group"]].to_numpy().ravel(), *run.outcomes.rows["image"]]
     assert [text for text in private if text in everything] == []
     assert all(address.startswith("data:image/svg+xml;") for address in page.addresses)
     assert not any("<image" in svg for svg in page.svgs)
@@ -57,7 +57,12 @@ def test_the_same_findings_give_the_same_page(run, page, tmp_path):
 
 def test_labels_stay_text_in_tables_and_figures(tmp_path):
     labels = ["<script>alert(1)</script>", r"$\frac{$ 黑色素瘤", "_a\x01b"]
-    findings = findings_of(card_of(labels), title="<i>run</i>", remarks=["<u>"], drawn=dict.fromkeys(labels, 3))
+    findings = findings_of(
+        card_of(labels, recipe={"name": "<i>run</i>"}),
+        split=split_of(labels),
+        remarks=["<u>"],
+        drawn=dict.fromkeys(labels, 3),
+    )
     page = page_of(findings, tmp_path)
     assert not page.tags & {"script", "i", "u"}
     assert labels[0] in page.text

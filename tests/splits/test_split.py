@@ -24,12 +24,12 @@ def dataset(groups_per_class, seed=0, most=4):
 
 
 def sides(split):
-    return dict(zip(split.rows["image"], split.rows["side"], strict=True))
+    return dict(zip(split.table["image"], split.table["side"], strict=True))
 
 
 @given(st.lists(st.integers(3, 40), min_size=2, max_size=5), st.integers(0, 99))
 def test_no_lesion_is_on_two_sides_and_every_class_is_on_each(sizes, seed):
-    rows = split_dataset(dataset(dict(zip("abcde", sizes, strict=False)), seed), seed).rows
+    rows = split_dataset(dataset(dict(zip("abcde", sizes, strict=False)), seed), seed).table
     assert rows.groupby("group")["side"].nunique().max() == 1
     assert rows.groupby("label")["side"].nunique().min() == 3
 
@@ -38,7 +38,7 @@ def test_no_lesion_is_on_two_sides_and_every_class_is_on_each(sizes, seed):
 def test_the_split_does_not_depend_on_row_order(seed):
     data = dataset({"a": 30, "b": 9})
     shuffled = data.take(np.random.default_rng(seed).permutation(len(data.rows)))
-    pd.testing.assert_frame_equal(split_dataset(shuffled, 0).rows, split_dataset(data, 0).rows)
+    pd.testing.assert_frame_equal(split_dataset(shuffled, 0).table, split_dataset(data, 0).table)
 
 
 def test_another_seed_gives_another_split():
@@ -47,7 +47,7 @@ def test_another_seed_gives_another_split():
 
 
 def test_each_class_is_split_70_15_15():
-    rows = split_dataset(dataset({"a": 2000, "b": 300, "c": 80}), 0).rows
+    rows = split_dataset(dataset({"a": 2000, "b": 300, "c": 80}), 0).table
     shares = pd.crosstab(rows["label"], rows["side"], normalize="index")[["train", "validation", "test"]]
     np.testing.assert_allclose(shares, [[0.7, 0.15, 0.15]] * 3, atol=0.02)
 
@@ -55,7 +55,7 @@ def test_each_class_is_split_70_15_15():
 def test_patients_with_several_diagnoses_stay_whole():
     data = dataset({"a": 200, "b": 60, "c": 20})
     data.rows["group"] = np.random.default_rng(0).integers(0, 70, len(data.rows)).astype(str)
-    rows = split_dataset(data, 0).rows
+    rows = split_dataset(data, 0).table
     assert rows.groupby("group")["side"].nunique().max() == 1
     assert (rows["side"] == "train").mean() == pytest.approx(0.7, abs=0.07)
 
@@ -74,14 +74,14 @@ def test_a_huge_group_trains_and_is_named(capsys):
     data = dataset({"a": 100, "b": 100})
     data.rows.loc[:120, "group"] = "huge"
     for seed in range(5):
-        assert set(split_dataset(data, seed).rows.query("group == 'huge'")["side"]) == {"train"}
+        assert set(split_dataset(data, seed).table.query("group == 'huge'")["side"]) == {"train"}
     assert "A group of 121 images is too large to hold out, so it trains: a-0-0" in capsys.readouterr().err
 
 
 def test_a_brought_test_side_is_kept_and_the_rest_is_split_85_15(capsys):
     data = dataset({"a": 300, "b": 100})
     data.rows.loc[data.rows["image"].str.endswith("0-0"), "side"] = "test"
-    rows = split_dataset(data, 0).rows
+    rows = split_dataset(data, 0).table
     assert set(rows.query("side == 'test'")["image"]) == set(data.rows.query("side == 'test'")["image"])
     leaking = rows["group"].str.endswith("0") & (rows["side"] != "test")
     assert leaking.any()
@@ -94,7 +94,7 @@ def test_a_brought_test_side_is_kept_and_the_rest_is_split_85_15(capsys):
 def test_groups_for_training_only_are_never_held_out():
     data, seen = dataset({"a": 30, "b": 30}), {f"a-{group}" for group in range(15)}
     for split in (split_dataset(data, 0, seen), *split_folds(data, 3, 0, seen)):
-        assert set(split.rows["side"][split.rows["group"].isin(seen)]) == {"train"}
+        assert set(split.table["side"][split.table["group"].isin(seen)]) == {"train"}
 
 
 @given(st.integers(2, 6), st.integers(0, 99))
@@ -103,7 +103,7 @@ def test_each_image_is_tested_in_exactly_one_fold(folds, seed):
     splits = split_folds(data, folds, seed)
     tested = [image for split in splits for image, side in sides(split).items() if side == "test"]
     assert sorted(tested) == sorted(data.rows["image"])
-    assert all(split.rows.groupby("group")["side"].nunique().max() == 1 for split in splits)
+    assert all(split.table.groupby("group")["side"].nunique().max() == 1 for split in splits)
 
 
 def test_folds_do_not_go_with_a_brought_split():

@@ -17,15 +17,15 @@ from lesionlab.recipes.loading import recipe_text
 NODE = """
 import hashlib, os, sys
 from lesionlab.cli import main
-from lesionlab.commands import learning
+from lesionlab.steps import fitting, following
 
-def fit(*arguments, fit=learning.fit):
+def fit(*arguments, fit=fitting.train_network):
     learner, history = fit(*arguments)
     weights = b"".join(p.detach().contiguous().numpy().tobytes() for p in learner.network.parameters())
     print("weights", hashlib.sha256(weights).hexdigest())
     return learner, history
 
-learning.fit = fit
+fitting.train_network = following.train_network = fit
 open("pid", "w").write(str(os.getpid()))
 main()
 """

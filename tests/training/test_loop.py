@@ -8,7 +8,7 @@ from lesionlab.metrics.quick import quick_scores
 from lesionlab.training import hardware
 from lesionlab.training import learner as learning
 from lesionlab.training.learner import Learner
-from lesionlab.training.loop import fit, refuse_collapse
+from lesionlab.training.loop import refuse_collapse, train_network
 
 SMALL_DCNN = {"size": 24, "per_class": 16, "epochs": 3}
 
@@ -20,7 +20,7 @@ def same(first, second):
 
 def test_the_seed_decides_the_model(sides_for):
     recipes = [load_recipe("dcnn", SMALL_DCNN | {"epochs": 1, "seed": seed}) for seed in (1, 1, 2)]
-    first, again, other = (fit(recipe, *sides_for(recipe))[0] for recipe in recipes)
+    first, again, other = (train_network(recipe, *sides_for(recipe))[0] for recipe in recipes)
     assert same(first, again)
     assert not same(first, other)
 
@@ -36,15 +36,15 @@ def test_the_seed_decides_the_model(sides_for):
 )
 def test_a_resumed_run_ends_with_the_unbroken_runs_model(settings, sides_for, tmp_path):
     recipe = load_recipe("dcnn", SMALL_DCNN | settings)
-    unbroken, history = fit(recipe, *sides_for(recipe))
+    unbroken, history = train_network(recipe, *sides_for(recipe))
 
     def stop(history):
         raise KeyboardInterrupt
 
     for _ in range(recipe.epochs):
         with pytest.raises(KeyboardInterrupt):
-            fit(recipe, *sides_for(recipe), tmp_path / "checkpoint", stop)
-    resumed, resumed_history = fit(recipe, *sides_for(recipe), tmp_path / "checkpoint", stop)
+            train_network(recipe, *sides_for(recipe), tmp_path / "checkpoint", stop)
+    resumed, resumed_history = train_network(recipe, *sides_for(recipe), tmp_path / "checkpoint", stop)
     assert same(resumed, unbroken)
     assert [row["loss"] for row in resumed_history] == [row["loss"] for row in history]
 
@@ -53,14 +53,14 @@ def test_a_resumed_run_ends_with_the_unbroken_runs_model(settings, sides_for, tm
 def test_a_short_run_answers_with_what_it_learnt(average, validated, sides_for):
     recipe = load_recipe("dcnn", SMALL_DCNN | {"per_class": 60, "average": average, "keep": "last"})
     train, validation = sides_for(recipe)
-    learner, _ = fit(recipe, train, validation if validated else None)
+    learner, _ = train_network(recipe, train, validation if validated else None)
     assert quick_scores(train.labels, learner.logits(train.pixels))["balanced_accuracy"] > 0.7
 
 
 def test_the_best_epoch_is_kept(sides_for):
     recipe = load_recipe("dcnn", SMALL_DCNN | {"learning_rate": 0.02, "epochs": 5, "average": 0})
     train, validation = sides_for(recipe)
-    learner, history = fit(recipe, train, validation)
+    learner, history = train_network(recipe, train, validation)
     kept = quick_scores(validation.labels, learner.logits(validation.pixels))["auc"]
     assert kept == max(row["validation_auc"] for row in history)
 
@@ -68,7 +68,7 @@ def test_the_best_epoch_is_kept(sides_for):
 def test_a_loss_that_is_not_finite_names_the_learning_rate(sides_for):
     recipe = load_recipe("dcnn", SMALL_DCNN | {"optimizer": "sgd", "learning_rate": 1e30})
     with pytest.raises(DivergedError, match="--set learning_rate=1e"):
-        fit(recipe, *sides_for(recipe))
+        train_network(recipe, *sides_for(recipe))
 
 
 def test_answering_one_class_is_a_failure():
@@ -83,19 +83,19 @@ def test_running_out_of_memory_names_the_batch_size(sides_for, monkeypatch):
     monkeypatch.setattr(Learner, "step", step)
     recipe = load_recipe("dcnn", SMALL_DCNN)
     with pytest.raises(LesionlabError, match="--set batch_size=8"):
-        fit(recipe, *sides_for(recipe))
+        train_network(recipe, *sides_for(recipe))
 
 
 def test_a_damaged_checkpoint_is_named(sides_for, tmp_path):
     (tmp_path / "checkpoint").write_bytes(b"half a file")
     recipe = load_recipe("dcnn", SMALL_DCNN)
     with pytest.raises(LesionlabError, match="checkpoint is damaged"):
-        fit(recipe, *sides_for(recipe), tmp_path / "checkpoint")
+        train_network(recipe, *sides_for(recipe), tmp_path / "checkpoint")
 
 
 def test_the_step_that_a_cuda_graph_replays_learns_what_the_plain_step_learns(sides_for, tiny_recipe, monkeypatch):
     recipe = load_recipe(tiny_recipe, {"epochs": 1, "precision": "fp32", "per_class": 8})
-    plain, _ = fit(recipe, *sides_for(recipe))
+    plain, _ = train_network(recipe, *sides_for(recipe))
     start = Learner.__init__
 
     def with_tensors(self, *arguments):
@@ -103,7 +103,7 @@ def test_the_step_that_a_cuda_graph_replays_learns_what_the_plain_step_learns(si
         self._replayed = self._learn
 
     monkeypatch.setattr(Learner, "__init__", with_tensors)
-    replayed, _ = fit(recipe, *sides_for(recipe))
+    replayed, _ = train_network(recipe, *sides_for(recipe))
     torch.testing.assert_close(replayed.averaged.state_dict(), plain.averaged.state_dict(), atol=1e-3, rtol=1e-3)
 
 
@@ -111,7 +111,7 @@ def test_the_step_that_a_cuda_graph_replays_learns_what_the_plain_step_learns(si
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_training_on_a_gpu_is_one_graph_and_learns(sides_for, tiny_recipe, monkeypatch):
     monkeypatch.setattr(hardware, "_device", lambda: torch.device("cuda", 0))
-    learner, history = fit(tiny_recipe, *sides_for(tiny_recipe))
+    learner, history = train_network(tiny_recipe, *sides_for(tiny_recipe))
     assert learner._replayed._graph is not None
     assert history[-1]["validation_balanced_accuracy"] > 0.5
 
@@ -122,5 +122,5 @@ def test_images_grow_only_for_networks_that_take_any_size(network, sizes, sides_
     monkeypatch.setattr(learning, "augment", lambda *given: seen.add((made := augment(*given)).shape[-1]) or made)
     settings = {"network": network, "size": 128, "start_scale": 0.5, "epochs": 2, "per_class": 1, "batch_size": 2}
     recipe = load_recipe(tiny_recipe, settings)
-    fit(recipe, sides_for(recipe)[0])
+    train_network(recipe, sides_for(recipe)[0])
     assert sorted(seen) == sizes

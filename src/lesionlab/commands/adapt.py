@@ -1,31 +1,32 @@
 """`lesionlab adapt`."""
 
-import os
+from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lesionlab.calibration.last_layer import fit_last_layer
 from lesionlab.commands.evaluate import digest_of, seen_by
-from lesionlab.commands.finishing import Side, class_indices, detector_of, finish, pixels_of, trained_classes
-from lesionlab.commands.folds import draw_splits, run_splits
-from lesionlab.commands.saving import Run, problem_remarks, write_plan
 from lesionlab.console import remark
-from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError, UsageError
-from lesionlab.files import Place, refuse_inside
-from lesionlab.model.embedding import embedder
-from lesionlab.model.graph import Embedding, read_backbone
+from lesionlab.files import Place
+from lesionlab.model.card import Card
+from lesionlab.model.embedding import Embed, Exported, embedder
+from lesionlab.model.graph import LastLayer, read_backbone
 from lesionlab.model.session import Model, load_model
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
-from lesionlab.runs.folders import RUNS, claimed, identify
-from lesionlab.runs.result import Result
-from lesionlab.splits.loading import load_dataset
-from lesionlab.tables.options import ReadOptions
+from lesionlab.runs.folders import RUNS
+from lesionlab.runs.identity import identify
+from lesionlab.runs.plan import planned
+from lesionlab.runs.storage import Run
+from lesionlab.splits.split import Split
+from lesionlab.steps.calibrating import Calibrated, calibrate
+from lesionlab.steps.saving import finish, save
+from lesionlab.steps.scoring import score_model
+from lesionlab.steps.splitting import draw_splits, load, pixels_of
 
 _SETTINGS = {"split_seed", "sensitivity", "coverage"}
 
@@ -37,19 +38,20 @@ def adapt(
     *,
     folds: int | None = None,
     out: Place | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Run:
     """Fit a new last layer, calibration and thresholds on a model's features. It needs no PyTorch and no network.
 
-    `settings` may give `split_seed`, `sensitivity` and `coverage`.
+    Args:
+        data, folds, out, options: As for `train`.
+        model: A model file, a run folder or a `Model`. The default is the built-in model.
+        settings: Any of `split_seed`, `sensitivity` and `coverage`.
+
+    >>> lesionlab.adapt("clinic.xlsx", malignant=["urgent"]).model.predict("new.jpg")
     """
-    first, options = load_model(model), ReadOptions(**reading)
-    original = Recipe.model_validate(first.card.recipe | {"calibrate": True})
-    recipe = load_recipe(original, settings)
-    if fixed := {key for key, value in recipe if value != getattr(original, key)} - _SETTINGS:
-        raise UsageError(f"`adapt` cannot change {', '.join(sorted(fixed))}, only {', '.join(sorted(_SETTINGS))}.")
-    refuse_inside(out or RUNS, (data, options.images))
-    dataset = load_dataset(os.fspath(data), options)
+    first = load_model(model)
+    recipe = _recipe(first.card, settings)
+    dataset = load(data, options, out or RUNS)
     seen = seen_by(first.card, dataset)
     if seen.all():
         raise LesionlabError(f"The model has seen every lesion in {data}, so none is left to test on. Use new images.")
@@ -58,42 +60,45 @@ def adapt(
         remarks.append(f"The first model has seen the lesions of {seen.sum():,} images, so those are only trained on.")
         remark(remarks[-1])
     seen_groups = set(dataset.rows["group"][seen])
-    splits = draw_splits(dataset, folds, recipe.split_seed, seen_groups)
+    splits = draw_splits(dataset, recipe, folds, seen_groups)
     backbone = read_backbone(first.path)
-    embed, pixels = embedder(backbone), pixels_of(splits[0], recipe)
+    embed, method = embedder(backbone), identify("adapt", recipe, folds=folds, model=digest_of(first.path))
+    with planned(out, "adapted", method, recipe, splits) as plan:
+        for folder, split in plan.unfinished():
+            layer, used, out_of_fold = _fit_layer(embed, split, recipe, seen_groups)
+            exported = Exported(backbone, layer, embed, first.card.quantised)
+            adapted = _inheriting(calibrate(exported, split, recipe, used, out_of_fold), first.card)
+            result = score_model(adapted, split, recipe)
+            save(folder, replace(result, remarks=remarks), adapted)
+        return finish(plan)
 
-    @cache
-    def embedding() -> Embedding:
-        return embed(pixels)
 
-    def make(folder: Path, split: Dataset) -> tuple[Result, None]:
-        write_plan(folder, recipe, split)
-        rows = split.rows
-        validation, test, both = (
-            Side(rows[chosen], embedding().take(chosen.to_numpy()))
-            for chosen in (rows["side"].isin(sides) for sides in (["validation"], ["test"], ["train", "validation"]))
-        )
-        truth = class_indices(both.rows, trained_classes(split))
-        training, groups = np.asarray(both.rows["side"] == "train"), both.rows["group"].to_numpy()
-        layer, logits = fit_last_layer(both.embedding.features, truth, training, groups)
-        # A clinic's validation side is seldom enough for thresholds. Images new to the backbone can help.
-        usable = ~np.isin(groups[training], list(seen_groups)) & np.isfinite(logits).all(axis=1)
-        detector = detector_of(embed, pixels.take(both.rows.index.to_numpy()), groups, both.embedding)
-        done = finish(
-            folder,
-            recipe,
-            split,
-            backbone,
-            layer,
-            detector,
-            validation,
-            test,
-            quantised=first.card.quantised,
-            first=first.card,
-            out_of_fold=(both.rows[training][usable], logits[usable]),
-        )
-        return replace(done, title="Adapted model", remarks=[*remarks, *problem_remarks(split, folder)]), None
+def _recipe(card: Card, settings: Settings | None) -> Recipe:
+    original = Recipe.model_validate(card.recipe | {"calibrate": True})
+    recipe = load_recipe(original, settings)
+    if fixed := {key for key, value in recipe if value != getattr(original, key)} - _SETTINGS:
+        raise UsageError(f"`adapt` cannot change {', '.join(sorted(fixed))}, only {', '.join(sorted(_SETTINGS))}.")
+    return recipe
 
-    identity = identify("adapt", splits[0], recipe, folds=folds, model=digest_of(first.path))
-    with claimed(out, "adapted", identity) as folder:
-        return run_splits(folder, identity, splits, make)
+
+def _fit_layer(
+    embed: Embed, split: Split, recipe: Recipe, seen_groups: Collection[str]
+) -> tuple[LastLayer, np.ndarray, pd.DataFrame]:
+    """The new layer, the positions that it drew on, and out-of-fold logits for the training images among them.
+
+    A clinic's validation side is seldom enough for thresholds, and images that are new to the backbone can help.
+    """
+    used = np.union1d(split.sides["train"], split.sides["validation"])
+    rows, training = split.dataset.rows.iloc[used], np.isin(used, split.sides["train"])
+    features = embed(pixels_of(split.dataset, recipe).take(used)).features
+    truth = pd.Index(split.classes).get_indexer(rows["label"])
+    layer, logits = fit_last_layer(features, truth, training, rows["group"].to_numpy())
+    return layer, used, pd.DataFrame(logits, used[training])[~rows["group"][training].isin(seen_groups)].dropna()
+
+
+def _inheriting(model: Calibrated, first: Card) -> Calibrated:
+    """The new model has also seen what the first one saw, and keeps its terms."""
+    licence = " ".join(dict.fromkeys(filter(None, (first.licence, model.card.licence)))) or None
+    fingerprints = sorted({*first.fingerprints, *model.card.fingerprints})
+    inherited = {"adapted": True, "licence": licence, "fingerprints": fingerprints}
+    return replace(model, card=model.card.model_copy(update=inherited))

@@ -5,13 +5,14 @@ from html import escape
 
 from lesionlab.commands.extras import require_training
 from lesionlab.commands.predict import Predictions, predict
-from lesionlab.commands.saving import Run
 from lesionlab.commands.train import train
 from lesionlab.console import remark
 from lesionlab.datasets.generated import generate_lesions
 from lesionlab.files import Place, read_csv
 from lesionlab.recipes.loading import load_recipe
-from lesionlab.runs.folders import claimed, identify
+from lesionlab.runs.folders import claimed
+from lesionlab.runs.identity import identify
+from lesionlab.runs.storage import Run
 
 _GENERATED = "These lesions are generated, not photographs of patients: the scores say nothing about real skin."
 _LESIONS_PER_CLASS = 70
@@ -42,11 +43,16 @@ class Demo:
 
 
 def demo(*, out: Place | None = None) -> Demo:
-    """Generate lesions, train a small network on them, test it, report and predict. Nothing is downloaded."""
+    """Generate lesions, train a small network on them, test it, report and predict. Nothing is downloaded.
+
+    `out` is the folder for the lesions and the run. The default is runs/demo.
+
+    >>> lesionlab.demo().run.scores.auc
+    """
     require_training("demo")
     remark(_GENERATED)
     recipe = load_recipe("quick", _SETTINGS)
-    with claimed(out, "demo", identify("demo", recipe=recipe)) as folder:
+    with claimed(out, "demo", identify("demo", recipe)) as folder:
         lesions = folder / "lesions"
         generate_lesions(lesions, _LESIONS_PER_CLASS)
         run = train(lesions, recipe, out=folder / "run")

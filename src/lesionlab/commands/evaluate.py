@@ -1,39 +1,41 @@
 """`lesionlab evaluate`."""
 
 import hashlib
-import os
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lesionlab.commands.classes import matched
 from lesionlab.console import remark
 from lesionlab.datasets.classes import ask_for_malignancy
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError
-from lesionlab.files import Place, refuse_inside
+from lesionlab.files import Place
 from lesionlab.images.fingerprints import find_copies
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.scores import Scores, score
 from lesionlab.model.card import Card
 from lesionlab.model.session import Model, load_model
-from lesionlab.runs.folders import claimed, identify
-from lesionlab.splits.loading import load_dataset
-from lesionlab.tables.options import ReadOptions
+from lesionlab.runs.folders import claimed
+from lesionlab.runs.identity import contents, identify
+from lesionlab.runs.result import Result
+from lesionlab.steps.matching import matched
+from lesionlab.steps.splitting import load
 
 
-def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | None = None, **reading: Any) -> Scores:
+def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | None = None, **options: Any) -> Scores:
     """Score a model on labelled images, leaving out those that it has seen and the rest of their groups.
 
-    With `out`, the answers, scores and report are written there, in a form that `compare` accepts.
+    Args:
+        data, options: As for `train`.
+        model: A model file, a run folder or a `Model`. The default is the built-in model.
+        out: A folder for the answers, scores and report, which `compare` accepts.
+
+    >>> lesionlab.evaluate("new-cases.xlsx", "runs/clinic").referral.sensitivity
     """
-    classifier, options = load_model(model), ReadOptions(**reading)
-    card = classifier.card
-    if out is not None:
-        refuse_inside(out, (data, options.images))
-    dataset = load_dataset(os.fspath(data), options)
+    classifier = load_model(model)
+    card, dataset = classifier.card, load(data, options, out)
     seen = seen_by(card, dataset)
     if seen.all():
         raise LesionlabError(
@@ -56,23 +58,15 @@ def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | No
         )
     ask_for_malignancy({label: malignancy.get(label) for label in unseen.classes})
 
-    def scored() -> tuple[Outcomes, Scores]:
-        outcomes = Outcomes(unseen.rows, classifier.answers(unseen.rows["file"].tolist()), malignancy, card.class_mix)
-        return outcomes, score(outcomes, excluded=int(seen.sum()))
-
     remark(card.notice)
-    if out is None:
-        return scored()[1]
+    identity = identify("evaluate", model=digest_of(classifier.path)) | contents(unseen.rows, malignancy)
+    with nullcontext() if out is None else claimed(out, "", identity) as folder:
+        outcomes = Outcomes(unseen.rows, classifier.answers(unseen.rows["file"].tolist()), malignancy, card.class_mix)
+        scores = score(outcomes, excluded=int(seen.sum()))
+        if folder:
+            from lesionlab.steps.saving import save  # Matplotlib is slow to import
 
-    from lesionlab.commands.saving import problem_remarks, write_results
-    from lesionlab.runs.result import Result
-
-    with claimed(
-        out, "", identify("evaluate", replace(unseen, malignancy=malignancy), model=digest_of(classifier.path))
-    ) as folder:
-        outcomes, scores = scored()
-        remarks += problem_remarks(dataset, folder)
-        write_results(folder, Result("Evaluation", card, scores, outcomes, remarks=remarks), unseen)
+            save(folder, Result(card, scores, outcomes, unseen, remarks=remarks))
     return scores
 
 

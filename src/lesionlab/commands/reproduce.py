@@ -1,29 +1,29 @@
 """`lesionlab reproduce`: a paper's own protocol, leak and all. This is the only place where a leaky split is made."""
 
-import os
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lesionlab.commands.extras import require_training
-from lesionlab.commands.finishing import pixels_of
-from lesionlab.commands.folds import draw_splits
 from lesionlab.console import leads, remark
-from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import LesionlabError, UsageError
-from lesionlab.files import Place, refuse_inside
+from lesionlab.files import Place
 from lesionlab.metrics.scores import Scores
+from lesionlab.model.card import Card
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
-from lesionlab.runs.folders import RUNS, identify
-from lesionlab.runs.result import Paper, Result
-from lesionlab.splits.loading import load_dataset
-from lesionlab.splits.split import LEFT_OUT, PAPER_TEST
-from lesionlab.tables.options import ReadOptions
+from lesionlab.runs.folders import RUNS
+from lesionlab.runs.identity import identify
+from lesionlab.runs.plan import planned
+from lesionlab.runs.result import PAPER_TEST, Paper
+from lesionlab.splits.split import Split
+from lesionlab.steps.calibrating import calibrate, familiar_images
+from lesionlab.steps.saving import finish, save
+from lesionlab.steps.scoring import score_model
+from lesionlab.steps.splitting import draw_splits, load
 
 _NAMES = {"dcnn": "DCNN", "lcnet": "LCNet"}
 _TEST_SHARES = {"dcnn": 0.2, "lcnet": 0.3}
@@ -67,9 +67,16 @@ class Reproduction:
 
 
 def reproduce(
-    paper: str, data: Place, settings: Settings | None = None, *, out: Place | None = None, **reading: Any
+    paper: str, data: Place, settings: Settings | None = None, *, out: Place | None = None, **options: Any
 ) -> Reproduction:
-    """Set aside the test side that `train` would, follow the paper on the rest, and score the result both ways."""
+    """Set aside the test side that `train` would, follow the paper on the rest, and score the result both ways.
+
+    Args:
+        paper: "dcnn" or "lcnet".
+        data, settings, out, options: As for `train`.
+
+    >>> lesionlab.reproduce("dcnn", "ham10000", {"per_class": 500}).unseen_lesions.balanced_accuracy
+    """
     paper = paper.lower()
     if paper not in _NAMES:
         raise UsageError(f'There is no paper "{paper}". The papers are {" and ".join(_NAMES)}.')
@@ -77,46 +84,52 @@ def reproduce(
     recipe = load_recipe(load_recipe(paper, _WITHOUT_OUR_ADDITIONS), settings)
     if recipe.calibrate or recipe.keep == "best":
         raise UsageError("A paper's protocol has no validation side to calibrate or choose on. Use `lesionlab train`.")
-    options = ReadOptions(**reading)
-    refuse_inside(out or RUNS, (data, options.images))
-    [honest] = draw_splits(load_dataset(os.fspath(data), options), None, recipe.split_seed)
-    split = paper_split(honest, recipe, _TEST_SHARES[paper])
-    groups, sides = split.rows["group"], split.rows["side"]
-    copied = float(groups[sides == PAPER_TEST].isin(groups[sides == "train"]).mean())
-    claimed_accuracy = _claim(paper, recipe)
-    remark(
-        f"The {_NAMES[paper]} paper's protocol leaks: {copied:.0%} of its test images show a lesion that is trained on."
+    from lesionlab.steps.fitting import export, fit, with_training
+    from lesionlab.steps.following import follow, in_training, release_followers
+
+    dataset = load(data, options, out or RUNS)
+    training = recipe.model_copy(update={"per_class": 0})  # the rows are balanced already, before their split
+    if not leads():
+        follow(dataset, training)
+        raise SystemExit  # only the first process has the model
+    leaky = paper_split(draw_splits(dataset, recipe)[0], recipe, _TEST_SHARES[paper])
+    with in_training(), planned(out, f"reproduce-{paper}", identify("reproduce", recipe), recipe, [leaky]) as plan:
+        for folder, split in plan.unfinished():
+            remark(f"This protocol leaks: {_copied(split):.0%} of its test images show a lesion that is trained on.")
+            trained = fit(folder, training, split)
+            exported = export(trained, split, PAPER_TEST)
+            followed = recipe.model_copy(update={"start_scale": trained.recipe.start_scale})
+            model = calibrate(exported, split, followed, familiar_images(split, PAPER_TEST))
+            result = score_model(model, split, recipe)
+            result = replace(result, paper=_facts(paper, recipe, result.card, split))
+            save(folder, with_training(result, folder, training), model)
+        run = release_followers(finish(plan))
+    facts = _facts(paper, recipe, run.model.card, plan.splits[run.folder])
+    return Reproduction(paper, run.folder, facts.claimed, facts.copied_share, facts.protocol, run.scores)
+
+
+def paper_split(honest: Split, recipe: Recipe, test_share: float) -> Split:
+    """The honest test side, and the rest split by image: after resampling, with replacement, if the recipe balances."""
+    generator, tested, trained = np.random.default_rng(recipe.split_seed), [], []
+    rest = honest.dataset.rows.iloc[np.union1d(honest.sides["train"], honest.sides["validation"])]
+    for label, members in rest.groupby("label"):
+        if (count := recipe.per_class or len(members)) < 2:
+            raise LesionlabError(f'The class "{label}" needs two images or more: one to train on and one to test.')
+        drawn = members.index[generator.choice(len(members), count, replace=bool(recipe.per_class))].tolist()
+        cut = max(1, round(test_share * count))
+        tested += drawn[:cut]
+        trained += drawn[cut:]
+    return replace(
+        honest, sides={"train": np.array(trained), PAPER_TEST: np.array(tested), "test": honest.sides["test"]}
     )
 
-    from lesionlab.commands.learning import run_training
 
-    def with_paper(findings: Result) -> Result:
-        facts = Paper(_NAMES[paper], claimed_accuracy, Scores.model_validate(findings.card.scores[PAPER_TEST]), copied)
-        return replace(findings, title=f"The {_NAMES[paper]} paper, reproduced", paper=facts)
-
-    # The whole dataset's cache is the one that `train` uses too.
-    pixels = pixels_of(honest, recipe).take(pd.Index(honest.rows["image"]).get_indexer(split.rows["image"]))
-    identity = identify("reproduce", split, recipe)
-    run = run_training(out, f"reproduce-{paper}", identity, recipe, [split], pixels, with_paper)
-    if not leads():
-        raise SystemExit  # only the first process has the model
-    protocol = Scores.model_validate(run.model.card.scores[PAPER_TEST])
-    return Reproduction(paper, run.folder, claimed_accuracy, copied, protocol, run.scores)
+def _facts(paper: str, recipe: Recipe, card: Card, split: Split) -> Paper:
+    return Paper(_NAMES[paper], _claim(paper, recipe), Scores.model_validate(card.scores[PAPER_TEST]), _copied(split))
 
 
-def paper_split(honest: Dataset, recipe: Recipe, test_share: float) -> Dataset:
-    """The honest test side, and the rest split by image: after resampling, with replacement, if the recipe balances."""
-    rows, generator = honest.rows, np.random.default_rng(recipe.split_seed)
-    parts = [rows[rows["side"] == "test"]]
-    for label, members in rows[~rows["side"].isin(["test", LEFT_OUT])].groupby("label"):
-        count = recipe.per_class or len(members)
-        drawn = members.iloc[generator.choice(len(members), count, replace=bool(recipe.per_class))]
-        if count < 2:
-            raise LesionlabError(f'The class "{label}" needs two images or more: one to train on and one to test.')
-        parts.append(
-            drawn.assign(side=np.where(np.arange(count) < max(1, round(test_share * count)), PAPER_TEST, "train"))
-        )
-    return replace(honest, rows=pd.concat(parts, ignore_index=True))
+def _copied(split: Split) -> float:
+    return float(split.rows(PAPER_TEST)["group"].isin(split.rows("train")["group"]).mean())
 
 
 def _claim(paper: str, recipe: Recipe) -> float | None:

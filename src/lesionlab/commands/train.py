@@ -1,23 +1,23 @@
 """`lesionlab train`."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from lesionlab.commands.extras import require_training
-from lesionlab.commands.finishing import pixels_of
-from lesionlab.commands.folds import draw_splits
-from lesionlab.commands.saving import Run
-from lesionlab.console import remark
+from lesionlab.console import leads, remark
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import UsageError
-from lesionlab.files import Place, refuse_inside
+from lesionlab.files import Place
 from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
-from lesionlab.runs.folders import RUNS, identify, stored_identity
-from lesionlab.splits.loading import load_dataset
-from lesionlab.tables.options import ReadOptions
+from lesionlab.runs.folders import RUNS, stored_identity
+from lesionlab.runs.identity import differences, digest, identify
+from lesionlab.runs.plan import planned
+from lesionlab.runs.storage import Run
+from lesionlab.steps.calibrating import calibrate
+from lesionlab.steps.saving import finish, save
+from lesionlab.steps.scoring import score_model
+from lesionlab.steps.splitting import draw_splits, load
 
 _CPU_RECIPE, _GPU_RECIPE = "quick", "best"
 
@@ -30,46 +30,65 @@ def train(
     test: Place | None = None,
     folds: int | None = None,
     out: Place | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Run:
     """Split, train, calibrate, test and report. The same call again resumes, or returns the finished run.
 
-    `recipe` is a name or a TOML file, `settings` replace its values, and `reading` holds `ReadOptions`'s fields.
+    Args:
+        data: A folder, a zip, a label table, or a public dataset's name.
+        recipe: A built-in recipe's name, a TOML file or a `Recipe`. The default suits the device.
+        settings: Values in place of the recipe's own.
+        test: Other data, to be the whole test side.
+        folds: Cross-validate in this many folds.
+        out: The run's folder. The default is under runs/.
+        options: How to read the data: the fields of `ReadOptions`.
+
+    >>> lesionlab.train("clinic/", "quick", {"epochs": 8}, out="runs/clinic").scores.balanced_accuracy
     """
     require_training("train")
-    method = load_recipe(recipe or _CPU_RECIPE, settings)
+    from lesionlab.steps.fitting import export, fit, with_training
+    from lesionlab.steps.following import follow, in_training, release_followers
+
+    load_recipe(recipe or _CPU_RECIPE, settings)  # a wrong setting is refused before the data is read
     if test is not None and folds is not None:
         raise UsageError("--folds draws its own test sides, so it cannot go with --test. Drop one of them.")
-    options = ReadOptions(**reading)
-    refuse_inside(out or RUNS, (data, test, options.images))
-    dataset = load_dataset(os.fspath(data), options, None if test is None else os.fspath(test))
-    splits = draw_splits(dataset, folds, method.split_seed)
+    dataset = load(data, options, out or RUNS, test)
+    recipe = choose_recipe(recipe, settings, out, dataset)
+    if not leads():
+        return follow(dataset, recipe)
+    splits = draw_splits(dataset, recipe, folds)
+    with in_training(), planned(out, recipe.name, identify("train", recipe, folds=folds), recipe, splits) as plan:
+        for folder, split in plan.unfinished():
+            trained = fit(folder, recipe, split)
+            exported = export(trained, split)
+            model = calibrate(exported, split, trained.recipe)
+            result = score_model(model, split, recipe)
+            save(folder, with_training(result, folder, recipe), model)
+        return release_followers(finish(plan))
 
-    from lesionlab.commands.learning import run_training
 
-    method = choose_recipe(recipe, settings, out, splits[0])
-    identity = identify("train", splits[0], method, folds=folds)
-    return run_training(out, method.name, identity, method, splits, pixels_of(splits[0], method))
-
-
-def choose_recipe(recipe: RecipeSource | None, settings: Settings | None, out: Place | None, split: Dataset) -> Recipe:
+def choose_recipe(
+    recipe: RecipeSource | None, settings: Settings | None, out: Place | None, dataset: Dataset
+) -> Recipe:
     """The recipe asked for; or else the default that this run began with, on whatever device; or this device's."""
     from lesionlab.training.hardware import find_hardware
 
-    if recipe is None:
-        recipe = _begun_with(settings, [Path(out)] if out else sorted(RUNS.glob("*")), split)
+    recipe = recipe or _begun_with(settings, [Path(out)] if out else sorted(RUNS.glob("*")), dataset)
     on_gpu = find_hardware().device.type != "cpu"
-    method = load_recipe(recipe or (_GPU_RECIPE if on_gpu else _CPU_RECIPE), settings)
+    chosen = load_recipe(recipe or (_GPU_RECIPE if on_gpu else _CPU_RECIPE), settings)
     why = "" if recipe else f", the default on a {'GPU' if on_gpu else 'CPU'}"
     remark(
-        f"Recipe {method.name}{why}: {method.network} at {method.size} pixels, on {find_hardware(method.precision)}."
+        f"Recipe {chosen.name}{why}: {chosen.network} at {chosen.size} pixels, on {find_hardware(chosen.precision)}."
     )
-    return method
+    return chosen
 
 
-def _begun_with(settings: Settings | None, folders: Sequence[Path], split: Dataset) -> str | None:
+def _begun_with(settings: Settings | None, folders: list[Path], dataset: Dataset) -> str | None:
+    images = digest(dataset.rows["digest"])
     for stored in filter(None, map(stored_identity, folders)):
         for name in (_CPU_RECIPE, _GPU_RECIPE):
-            if identify(stored["command"], split, load_recipe(name, settings)).items() <= stored.items():
+            if not differences(
+                stored, stored | identify(stored["command"], load_recipe(name, settings), images=images)
+            ):
                 return name
     return None

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,19 +12,17 @@ import pandas as pd
 
 from lesionlab.calibration.temperature import calibrated, fit_calibration
 from lesionlab.commands.extras import require_training
-from lesionlab.commands.finishing import pixels_of
-from lesionlab.commands.folds import draw_splits
 from lesionlab.commands.train import choose_recipe
-from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import CollapsedError, LesionlabError, UsageError
-from lesionlab.files import Place, refuse_inside, write_csv, write_text
+from lesionlab.files import Place, write_csv, write_text
 from lesionlab.metrics.quick import quick_scores
 from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe, recipe_text
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.search_report import write_search_report
-from lesionlab.runs.folders import RUNS, claimed, identify
-from lesionlab.splits.loading import load_dataset
-from lesionlab.tables.options import ReadOptions
+from lesionlab.runs.folders import RUNS, claimed, stored_identity
+from lesionlab.runs.identity import contents, identify
+from lesionlab.splits.split import Split
+from lesionlab.steps.splitting import draw_splits, load
 
 _SCORES = ["accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "log_loss"]
 
@@ -54,31 +51,34 @@ def tune(
     trials: int | None = None,
     storage: str | None = None,
     out: Place | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Search:
     """Search the recipe's space on the validation side, and write best.toml. The same call again resumes.
 
-    A setting given in `settings` is held fixed. Workers that share a `storage` URL share the search.
+    Args:
+        data, recipe, out, options: As for `train`.
+        settings: Values that are held fixed.
+        trials: How many in all. The default is a whole grid, or else 20.
+        storage: A database's URL. Workers that give the same one share the search.
+
+    >>> lesionlab.train("clinic/", lesionlab.tune("clinic/", "quick", trials=20).best)
     """
     require_training("tune")
-    method, options = load_recipe(recipe or "quick", settings), ReadOptions(**reading)
-    if not method.search:
+    if not (method := load_recipe(recipe or "quick", settings)).search:
         raise UsageError(f"The recipe {method.name} has nothing to search. Give it a [search] table, as in the manual.")
-    refuse_inside(out or RUNS, (data, options.images))
-    [split] = draw_splits(load_dataset(os.fspath(data), options), None, method.split_seed)
-    method = choose_recipe(recipe, settings, out, split)
-    identity = identify("tune", split, method)
-    split = split.take(split.rows["side"].isin(["train", "validation"]))
+    dataset = load(data, options, out or RUNS)
+    method = choose_recipe(recipe, settings, out, dataset)
+    [split] = draw_splits(dataset, method)
+    identity = identify("tune", method) | contents(split.table, dataset.malignancy)
 
     from lesionlab.training.cluster import place
     from lesionlab.training.search import ended_trials, open_study, search, settings_of
 
     if place()[1] > 1:
         raise UsageError("`tune` does not run under torchrun. Start a worker for each device, with one --storage.")
-    name = "lesionlab-" + hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     with (
         claimed(out, f"tune-{method.name}", identity, alone=storage is None) as folder,
-        open_study(storage or f"sqlite:///{folder / 'study.db'}", name, method) as study,
+        open_study(storage or f"sqlite:///{folder / 'study.db'}", _study_name(folder), method) as study,
     ):
         search(study, method, lambda changes, report: _attempt(method, changes, split, report), trials, storage is None)
         rows = [
@@ -90,17 +90,21 @@ def tune(
         return _write(folder, method, rows)
 
 
-def _attempt(
-    recipe: Recipe, changes: Settings, split: Dataset, report: Callable[[int, float], None]
-) -> dict[str, float]:
+def _study_name(folder: Path) -> str:
+    """From the identity as it was stored, so that a setting added since does not hide the study."""
+    return "lesionlab-" + hashlib.sha256(json.dumps(stored_identity(folder), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _attempt(recipe: Recipe, changes: Settings, split: Split, report: Callable[[int, float], None]) -> dict[str, float]:
     """Train once, and give the validation scores after calibration, from one view."""
-    from lesionlab.commands.learning import examples
-    from lesionlab.training.loop import fit, refuse_collapse
+    from lesionlab.steps.fitting import examples
+    from lesionlab.training.loop import refuse_collapse, train_network
 
     recipe = load_recipe(recipe, changes)
-    pixels = pixels_of(split, recipe)
-    train, validation = (examples(split, pixels, side) for side in ("train", "validation"))
-    learner, _ = fit(recipe, train, validation, None, lambda rows: report(len(rows), rows[-1]["validation_log_loss"]))
+    train, validation = (examples(split, recipe, side) for side in ("train", "validation"))
+    learner, _ = train_network(
+        recipe, train, validation, None, lambda rows: report(len(rows), rows[-1]["validation_log_loss"])
+    )
     logits = learner.logits(validation.pixels)
     try:
         refuse_collapse(logits, recipe)

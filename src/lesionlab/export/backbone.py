@@ -4,7 +4,6 @@ import contextlib
 import copy
 import io
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from lesionlab.console import remark, track
 from lesionlab.errors import LesionlabError
 from lesionlab.host import quiet
 from lesionlab.images.cache import Pixels
-from lesionlab.model.embedding import Embed, embedder
+from lesionlab.model.embedding import Exported, embedder, remembering
 from lesionlab.model.graph import BACKBONE_OUTPUTS, OPSET, Embedding, LastLayer
 from lesionlab.model.runtime import INPUT
 from lesionlab.networks.classifier import Classifier
@@ -64,16 +63,7 @@ class ExportedBackbone(nn.Module):
         return features, texture, _sharpness(pixels), *places
 
 
-@dataclass(frozen=True)
-class Exported:
-    backbone: onnx.ModelProto
-    layer: LastLayer
-    embed: Embed  # runs the backbone
-    embedding: Embedding  # of the sample
-    quantised: bool = False
-
-
-def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
+def export_network(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
     """The graph is checked against PyTorch on the first images of `sample`; an int8 one against fp32 on them all."""
     device = network.head.weight.device
     layer = LastLayer(
@@ -100,8 +90,7 @@ def export(network: Classifier, recipe: Recipe, sample: Pixels) -> Exported:
             f"{np.abs(exported - original).max():.3g}. Try another network, or newer onnxscript and onnxruntime."
         )
     # A GPU must not wait for the CPU: now that the two agree, it stands in for the exported graph.
-    embed = in_onnx if device.type == "cpu" else in_pytorch
-    full = Exported(backbone, layer, embed, embed(sample))
+    full = Exported(backbone, layer, in_onnx if device.type == "cpu" else remembering(in_pytorch))
     return _int8_if_faithful(full, sample) if recipe.quantise else full
 
 
@@ -110,13 +99,12 @@ def _int8_if_faithful(full: Exported, sample: Pixels) -> Exported:
 
     backbone = quantise(full.backbone, sample)
     embed = embedder(backbone)
-    embedding = embed(sample)
-    layer, agreement = corrected(full.layer, full.embedding.features, embedding.features)
+    layer, agreement = corrected(full.layer, full.embed(sample).features, embed(sample).features)
     kept = agreement >= _INT8_AGREEMENT
     remark(
         f"int8 gives the fp32 diagnosis for {agreement:.1%} of images, so the model is {'int8' if kept else 'fp32'}."
     )
-    return Exported(backbone, layer, embed, embedding, quantised=True) if kept else full
+    return Exported(backbone, layer, embed, quantised=True) if kept else full
 
 
 def _turned_back(places: Tensor, view: int) -> Tensor:

@@ -32,9 +32,6 @@ class Embedding:
     texture: np.ndarray  # (N, T), a middle layer's mean, which still tells skin from what is not
     sharpness: np.ndarray  # (N,)
 
-    def take(self, chosen: np.ndarray) -> Embedding:
-        return Embedding(*(array[chosen] for array in vars(self).values()))
-
     @classmethod
     def joined(cls, parts: Iterable[Iterable[np.ndarray]]) -> Embedding:
         """From batches of the three arrays."""

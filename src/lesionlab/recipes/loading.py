@@ -11,7 +11,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from lesionlab.errors import UsageError
-from lesionlab.recipes.schema import RECIPE_FORMAT, Range, Recipe
+from lesionlab.recipes.schema import AFTER_TRAINING, RECIPE_FORMAT, Range, Recipe
 
 RecipeSource = str | os.PathLike[str] | Recipe
 Settings = Mapping[str, Any]
@@ -20,7 +20,7 @@ _FOLDER = Path(__file__).parent
 NAMES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 # These decide what is compared or how it is reported, so trials that differ in them could not be ranked.
-_NOT_SEARCHED = ("name", "search", "split_seed", "views", "quantise", "calibrate", "sensitivity", "coverage")
+_NOT_SEARCHED = ("name", "search", "split_seed", *AFTER_TRAINING)
 # Under these sizes, a paper's network pools an image away to nothing.
 _SMALLEST = {"dcnn": 22, "lcnet": 33}
 

@@ -4,12 +4,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from lesionlab.images.preparation import Preparation
+
 RECIPE_FORMAT = 1
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+_AFTER = "Marks a setting that training does not depend on."
 
 
 class Range(BaseModel):
@@ -79,11 +83,11 @@ class Recipe(BaseModel):
     keep: Literal["last", "best"] = "last"
     precision: Literal["auto", "fp32"] = "auto"
 
-    views: Literal[1, 2, 4, 8] = 4
-    quantise: bool = False
-    calibrate: bool = True
-    sensitivity: Annotated[float, Field(gt=0, lt=1)] = 0.95
-    coverage: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    views: Annotated[Literal[1, 2, 4, 8], _AFTER] = 4
+    quantise: Annotated[bool, _AFTER] = False
+    calibrate: Annotated[bool, _AFTER] = True
+    sensitivity: Annotated[float, Field(gt=0, lt=1), _AFTER] = 0.95
+    coverage: Annotated[float, Field(gt=0, lt=1), _AFTER] = 0.9
 
     seed: Seed = 0
     split_seed: Seed = 0
@@ -110,6 +114,13 @@ class Recipe(BaseModel):
         return zoom
 
     @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.input_size, self.bilateral, self.segment)
+
+    @property
     def input_size(self) -> int:
         """The side of a prepared image, whose middle `size` pixels are what prediction looks at."""
         return self.size + 2 * round(self.size * (1 / self.crop - 1) / 2)
+
+
+AFTER_TRAINING = tuple(name for name, field in Recipe.model_fields.items() if _AFTER in field.metadata)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_text
 from lesionlab.images.bilateral import mse, psnr
@@ -23,9 +22,8 @@ _MOST_ERRORS = 48  # of each kind
 _FINE = 95  # the JPEG quality at which the filter's work still shows
 
 
-def write_gallery(path: Path, findings: Result, dataset: Dataset, augmented: np.ndarray | None = None) -> None:
-    """`augmented` is (images, 1 + variants, S, S, 3) uint8, with each image as it is in the first column."""
-    rows = dataset.rows.drop_duplicates("image")
+def write_gallery(path: Path, findings: Result) -> None:
+    rows, augmented = findings.dataset.rows, findings.augmented
     # The order of digests is as good as random, and the same on every run.
     samples = rows.sort_values("digest").drop_duplicates(["label", "group"]).groupby("label").head(_SAMPLES)
     samples = samples.assign(address=thumbnails(samples["file"]))

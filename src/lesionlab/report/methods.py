@@ -8,8 +8,7 @@ from lesionlab.model.card import Card
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.sides import split_sentences
 from lesionlab.report.wording import counted, listed
-from lesionlab.runs.result import Result
-from lesionlab.splits.split import PAPER_TEST
+from lesionlab.runs.result import PAPER_TEST, Result
 
 _PAPERS = {"dcnn": "The DCNN, a three-stage convolutional network,", "lcnet": "LCNet, an Inception network,"}
 _OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}

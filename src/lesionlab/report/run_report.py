@@ -40,7 +40,7 @@ def write_report(path: Path, findings: Result) -> None:
         ),
         malignant=[findings.name(code) for code in card.classes if card.malignancy.get(code)],
         split_text=" ".join(split_sentences(findings)),
-        sides=None if split is None else side_counts(findings, split),
+        sides=None if split is None else side_counts(findings, split.table),
         figures=_score_figures(findings) | _training_figures(findings),
         methods=methods(findings),
     )

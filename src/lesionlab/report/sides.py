@@ -7,8 +7,8 @@ import pandas as pd
 from lesionlab.datasets.dataset import SIDES
 from lesionlab.metrics.tables import Table
 from lesionlab.report.wording import counted, listed
-from lesionlab.runs.result import Result
-from lesionlab.splits.split import LEFT_OUT, PAPER_TEST
+from lesionlab.runs.result import PAPER_TEST, Result
+from lesionlab.splits.split import LEFT_OUT, Split
 
 _HEADINGS = {
     "train": "Training",
@@ -34,10 +34,8 @@ def side_counts(findings: Result, split: pd.DataFrame) -> Table:
 def balance_counts(findings: Result) -> pd.DataFrame:
     """Each class's different training images, and how many an epoch draws, as far as either is known."""
     columns = {}
-    if (split := findings.split) is not None:
-        columns["Before: different training images"] = (
-            split[split["side"] == "train"].groupby("label")["image"].nunique()
-        )
+    if split := findings.split:
+        columns["Before: different training images"] = split.rows("train").groupby("label")["image"].nunique()
     if findings.drawn:
         columns["After: drawn in an epoch"] = pd.Series(findings.drawn)
     return pd.DataFrame(columns).fillna(0).sort_index().rename(index=findings.name)
@@ -49,32 +47,32 @@ def split_sentences(findings: Result) -> Iterator[str]:
     if split is None:
         yield from _without_sides(findings, seed)
         return
-    ids = [f"{column} id" for column in ("lesion", "patient") if (split[column] != "").any()]
+    ids = [f"{column} id" for column in ("lesion", "patient") if (split.table[column] != "").any()]
     yield f"Images were joined into groups by {listed([*ids, 'a search for repeated pictures'])}."
     if findings.paper:
-        yield f"A test side of {counted((split['side'] == 'test').sum(), 'image')} was first set aside."
+        yield f"A test side of {counted(len(split.sides['test']), 'image')} was first set aside."
         yield from _origins(split, ["test"], seed)
         yield f"The rest was split by image, as in the {findings.paper.name} paper, so the paper's own test is leaky."
     else:
         yield from _held_out(split, seed)
-    if (split["patient"] == "").all():
+    if (split.table["patient"] == "").all():
         yield "The data has no patient ids, so different lesions of one patient may be on different sides."
 
 
-def _held_out(split: pd.DataFrame, seed: object) -> Iterator[str]:
-    images = split["side"].value_counts()
+def _held_out(split: Split, seed: object) -> Iterator[str]:
+    rows, images = split.table, split.table["side"].value_counts()
     sides = [side for side in SIDES if side in images]
     sizes = [f"{_HEADINGS[side].lower()} ({counted(images[side], 'image')})" for side in sides]
     yield f"The sides were {listed(sizes)}."
     yield from _origins(split, sides[1:], seed)
     if LEFT_OUT in images:
         yield f"For sharing a group with a held-out side, {counted(images[LEFT_OUT], 'image')} had to be left out."
-    crossing = (split[split["side"] != LEFT_OUT].groupby("group")["side"].nunique() > 1).sum()
+    crossing = (rows[rows["side"] != LEFT_OUT].groupby("group")["side"].nunique() > 1).sum()
     yield f"{counted(crossing, 'group')} had images on two sides." if crossing else "No group was on two sides."
 
 
-def _origins(split: pd.DataFrame, sides: list[str], seed: object) -> Iterator[str]:
-    if brought := [side for side in sides if side in split.attrs.get("brought", ())]:
+def _origins(split: Split, sides: list[str], seed: object) -> Iterator[str]:
+    if brought := [side for side in sides if side in split.brought]:
         yield f"The {listed(brought)} images were given with the data."
     if drawn := [side for side in sides if side not in brought]:
         yield f"The {listed(drawn)} images were drawn by group, stratified by class (split seed {seed})."

@@ -4,12 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from lesionlab.datasets.dataset import Dataset
 from lesionlab.diagnoses import name_of
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.scores import Scores
 from lesionlab.model.card import Card
+from lesionlab.splits.split import Split
+
+PAPER_TEST = "paper test"  # the leaky side that only `reproduce` makes
 
 
 @dataclass(frozen=True)
@@ -31,17 +36,28 @@ class Paper:
 class Result:
     """A model's scores on unseen images and, where a run made the model, how it did so."""
 
-    title: str
     card: Card  # with `folds`, the first fold's
     scores: Scores  # with `folds`, pooled out of fold
     outcomes: Outcomes
-    split: pd.DataFrame | None = None  # a Dataset's rows with `side`; `attrs["brought"]` lists the sides the user gave
+    dataset: Dataset
+    split: Split | None = None
     history: pd.DataFrame | None = None  # as history.csv
     layers: Sequence[Mapping[str, Any]] = ()  # name, kind, shape (channels first) and parameters
     drawn: Mapping[str, int] | None = None  # each class's images in an epoch, after balancing
+    augmented: np.ndarray | None = None  # (images, 1 + variants, S, S, 3) uint8; the first column is unchanged
     folds: Sequence[Scores] = ()
     paper: Paper | None = None
     remarks: Sequence[str] = ()  # sentences that hold no file name
+
+    @property
+    def title(self) -> str:
+        if self.folds:
+            return f"Cross-validation in {len(self.folds)} folds"
+        if self.paper:
+            return f"The {self.paper.name} paper, reproduced"
+        if self.split is None:
+            return "Evaluation"
+        return "Adapted model" if self.card.adapted else f"Run of the {self.card.recipe['name']} recipe"
 
     @property
     def has_thresholds(self) -> bool:

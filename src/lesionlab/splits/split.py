@@ -1,8 +1,8 @@
 """Splitting a dataset by group, so that no lesion, patient or copy is on two sides."""
 
-import hashlib
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,20 +10,39 @@ import pandas as pd
 from lesionlab.console import remark, some
 from lesionlab.datasets.dataset import SIDES, Dataset
 from lesionlab.errors import LesionlabError, UsageError
+from lesionlab.splits.dealing import deal
 
 LEFT_OUT = "left out"
-PAPER_TEST = "paper test"  # the leaky side that only `reproduce` makes
 
 _HELD_OUT_SHARE = 0.15
 _WAY_OUT = "Add images, or merge or drop the class: --relabel {0}=OTHER or --relabel {0}=drop."
 
 
-def split_dataset(dataset: Dataset, seed: int, train_only: Collection[str] = ()) -> Dataset:
-    """The dataset with every `side` filled in, its rows in an order that depends on their content alone.
+@dataclass(frozen=True)
+class Split:
+    """Which of a dataset's images are on which side."""
 
-    Sides that the user brought are kept, and named in `rows.attrs["brought"]`. The others are drawn, 15% each.
-    The groups in `train_only` are never held out.
-    """
+    dataset: Dataset  # its rows in an order that depends on their content alone
+    sides: Mapping[str, np.ndarray]  # positions in those rows; a side with no image is absent
+    classes: list[str]  # those that a model of this split learns
+    brought: Sequence[str] = ()  # the sides that came with the data, and were not drawn
+
+    def rows(self, side: str) -> pd.DataFrame:
+        """One side's rows, indexed by their positions in the dataset."""
+        return self.dataset.rows.iloc[self.sides[side]]
+
+    def truth(self, side: str) -> np.ndarray:
+        """For each of one side's images, its label's position in `classes`, or -1."""
+        return pd.Index(self.classes).get_indexer(self.rows(side)["label"])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Every side's rows, with `side` saying which."""
+        return pd.concat([self.rows(side).assign(side=side) for side in self.sides], ignore_index=True)
+
+
+def split_dataset(dataset: Dataset, seed: int, train_only: Collection[str] = ()) -> Split:
+    """Keep the sides that came with the data, and draw the others, 15% each. `train_only` groups are not held out."""
     rows = _ordered(dataset)
     rows.loc[rows["group"].isin(train_only), "side"] = "train"
     brought = [side for side in SIDES[1:] if (rows["side"] == side).any()]
@@ -35,15 +54,15 @@ def split_dataset(dataset: Dataset, seed: int, train_only: Collection[str] = ())
         raise LesionlabError("No image is left to train on: each is held out, or shares a lesion with one that is.")
     if wanted and len(free):
         shares = [_HELD_OUT_SHARE] * len(wanted)
-        parts = _deal(free, [*shares, 1 - sum(shares)], seed)
+        parts = deal(free, [*shares, 1 - sum(shares)], seed)
         rows.loc[free.index, "side"] = np.array([*wanted, "train"])[parts]
     # A test side that the user brought may lack a class; its scores for that class are null.
     _require_every_class(rows, [side for side in SIDES if side != "test" or side in wanted])
-    rows.attrs["brought"] = brought
-    return replace(dataset, rows=rows)
+    classes = sorted(set(rows["label"][rows["side"] == "train"]))
+    return Split(replace(dataset, rows=rows.drop(columns="side")), rows.groupby("side").indices, classes, brought)
 
 
-def split_folds(dataset: Dataset, folds: int, seed: int, train_only: Collection[str] = ()) -> list[Dataset]:
+def split_folds(dataset: Dataset, folds: int, seed: int, train_only: Collection[str] = ()) -> list[Split]:
     """A split for each fold. Every group is on the test side of exactly one; each has its own validation side."""
     if folds < 2:
         raise UsageError(f"--folds takes 2 or more, not {folds}.")
@@ -53,16 +72,11 @@ def split_folds(dataset: Dataset, folds: int, seed: int, train_only: Collection[
             '--folds draws its own sides, but this data brings a split. To ignore it, pass --split-column "".'
         )
     free, parts = ~rows["group"].isin(train_only).to_numpy(), np.full(len(rows), -1)
-    parts[free] = _deal(rows[free], [1 / folds] * folds, seed, oversized_to_last=False)
+    parts[free] = deal(rows[free], [1 / folds] * folds, seed, oversized_to_last=False)
     if len(set(parts[free])) < folds:
         raise LesionlabError(f"{rows['group'][free].nunique():,} groups are too few for {folds} folds. Lower --folds.")
-    splits = []
-    for fold in range(folds):
-        sides = np.where(parts == fold, "test", "train")
-        split = split_dataset(replace(dataset, rows=rows.assign(side=sides)), seed + fold + 1, train_only)
-        split.rows.attrs["brought"] = []
-        splits.append(split)
-    return splits
+    brought = (replace(dataset, rows=rows.assign(side=np.where(parts == fold, "test", ""))) for fold in range(folds))
+    return [replace(split_dataset(each, seed + n, train_only), brought=()) for n, each in enumerate(brought, 1)]
 
 
 def _ordered(dataset: Dataset) -> pd.DataFrame:
@@ -81,40 +95,6 @@ def _leave_out_shared(rows: pd.DataFrame) -> None:
                 f"{some(sorted(rows['image'][shared]))}. split.csv lists them all."
             )
             rows.loc[shared, "side"] = LEFT_OUT
-
-
-def _deal(rows: pd.DataFrame, shares: Sequence[float], seed: int, oversized_to_last: bool = True) -> np.ndarray:
-    """For each row, the part that its group is dealt to, so that each part gets its share of every class.
-
-    Groups are dealt in a seeded order, those of the rarest class first, each to the part that most lacks its class.
-    """
-    groups, group_of = np.unique(rows["group"].to_numpy(str), return_inverse=True)
-    classes, class_of = np.unique(rows["label"].to_numpy(str), return_inverse=True)
-    counts = np.zeros((len(groups), len(classes)))
-    np.add.at(counts, (group_of, class_of), 1)
-    rarity = (counts > 0).sum(axis=0)
-    rarest = np.where(counts > 0, rarity, np.inf).argmin(axis=1)
-    lots = [hashlib.sha256(f"{seed} {group}".encode()).hexdigest() for group in groups]
-
-    targets = np.array(shares)[:, None] * counts.sum(axis=0)
-    held = np.zeros_like(targets)
-    # A group that would swamp a held-out side, or take most of a class there, can only be trained on.
-    oversized = (counts.sum(axis=1) > max(targets[0].sum(), 20)) | (counts > np.maximum(2 * targets[0], 20)).any(axis=1)
-    oversized &= oversized_to_last
-    parts = np.empty(len(groups), int)
-    for group in np.lexsort((lots, rarest, rarity[rarest], ~oversized)):
-        label = rarest[group]
-        if oversized[group]:
-            part = len(shares) - 1
-            names = some(sorted(rows["image"][group_of == group]), 3)
-            remark(f"A group of {counts[group].sum():,.0f} images is too large to hold out, so it trains: {names}.")
-        else:
-            # Counting half a typical group ahead makes the choice blind to this group's own size.
-            filled = (held[:, label] + targets[:, label].sum() / rarity[label] / 2) / targets[:, label]
-            part = np.lexsort((held.sum(axis=1) / targets.sum(axis=1), filled, held[:, label] > 0))[0]
-        parts[group] = part
-        held[part] += counts[group]
-    return parts[group_of]
 
 
 def _require_every_class(rows: pd.DataFrame, sides: Sequence[str]) -> None:

@@ -37,7 +37,7 @@ class Examples:
 
 
 @training_settings()
-def fit(
+def train_network(
     recipe: Recipe,
     train: Examples,
     validation: Examples | None = None,

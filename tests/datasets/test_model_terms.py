@@ -1,6 +1,6 @@
 import pandas as pd
 
-from lesionlab.commands.classes import matched
+from lesionlab.steps.matching import matched
 from lesionlab.datasets.dataset import Dataset
 
 

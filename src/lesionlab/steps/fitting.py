@@ -1,0 +1,75 @@
+"""The steps that need PyTorch: training a split's network, exporting it, and describing how it was trained."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.export.backbone import export_network
+from lesionlab.files import write_csv
+from lesionlab.model.embedding import Exported
+from lesionlab.networks.classifier import Classifier, build_network, layer_table
+from lesionlab.recipes.schema import Recipe
+from lesionlab.runs.result import Result
+from lesionlab.runs.storage import CHECKPOINT, HISTORY
+from lesionlab.splits.split import Split
+from lesionlab.steps.following import call_followers
+from lesionlab.steps.splitting import pixels_of
+from lesionlab.training.augmentation import augmented_samples
+from lesionlab.training.checkpoint import History
+from lesionlab.training.loop import Examples, refuse_collapse, train_network
+from lesionlab.training.sampling import expected_draws
+
+_AUGMENTED_CLASSES = 7
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: Classifier
+    recipe: Recipe  # as it was followed
+
+
+def fit(folder: Path, recipe: Recipe, split: Split) -> Trained:
+    """Train on the split's training side, or go on from the folder's checkpoint."""
+    train = examples(split, recipe, "train")
+    validation = examples(split, recipe, "validation") if "validation" in split.sides else None
+    call_followers(recipe, split.rows("train")["digest"], train, folder / CHECKPOINT)
+
+    def write_history(history: History) -> None:
+        write_csv(folder / HISTORY, list(history[0]), (list(row.values()) for row in history))
+
+    learner, history = train_network(recipe, train, validation, folder / CHECKPOINT, write_history)
+    write_history(history)
+    return Trained(learner.averaged, learner.recipe)
+
+
+def export(trained: Trained, split: Split, checked_on: str = "validation") -> Exported:
+    """The network in ONNX, once one side's images show that it gives PyTorch's answers, and more than one class."""
+    sample = pixels_of(split.dataset, trained.recipe).take(split.sides[checked_on])
+    exported = export_network(trained.network, trained.recipe, sample)
+    refuse_collapse(exported.logits(sample), trained.recipe)
+    return exported
+
+
+def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
+    """The result, with what its pages show of the training. None of that needs the weights."""
+    assert result.split
+    train, classes = examples(result.split, recipe, "train"), result.split.classes
+    drawn = np.bincount(train.labels, expected_draws(train.labels, train.lesions, recipe)).round().astype(int)
+    one_of_each = np.unique(train.labels, return_index=True)[1][:_AUGMENTED_CLASSES]
+    return replace(
+        result,
+        history=pd.read_csv(folder / HISTORY) if (folder / HISTORY).exists() else None,
+        layers=layer_table(build_network(recipe, len(classes), load_weights=False), recipe.size),
+        drawn=dict(zip(classes, drawn.tolist(), strict=True)),
+        augmented=augmented_samples(train.pixels.read(one_of_each), recipe),
+    )
+
+
+def examples(split: Split, recipe: Recipe, side: str) -> Examples:
+    """One side, as the training loop takes it."""
+    rows = split.rows(side)
+    # A patient's group holds several lesions, so the lesion id counts where there is one.
+    lesions = pd.factorize(rows["lesion"].where(rows["lesion"] != "", rows["group"]) + "/" + rows["label"])[0]
+    return Examples(pixels_of(split.dataset, recipe).take(split.sides[side]), split.truth(side), lesions)
