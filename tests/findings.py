@@ -88,12 +88,13 @@ def findings_of(card=None, labels=None, each=20, **changes):
     )
 
 
-def split_of(classes=CLASSES, brought=(), **sides):
+def split_of(classes=CLASSES, brought=(), sources=1, **sides):
     """A split with this many images of each class on each side, two to a lesion."""
     sides = {side.replace("_", " "): count for side, count in sides.items()} or {"train": 8, "validation": 2, "test": 2}
     places = [(code, side) for code in classes for side, count in sides.items() for _ in range(count)]
     rows = pd.DataFrame(places, columns=["label", "side"])
     numbers = pd.Series(rows.index // 2).astype(str)
+    rows["source"] = (rows.index // 2 % sources).astype(str)
     images = "PHOTO" + pd.Series(rows.index).astype(str)
     rows = rows.assign(image=images, lesion="LESION" + numbers, patient="", group="GROUP" + numbers)
     return Split(Dataset(rows.drop(columns="side"), {}), rows.groupby("side").indices, classes, brought)

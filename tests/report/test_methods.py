@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from findings import card_of, findings_of, split_of
+from findings import card_of, findings_of, held_out_sources, split_of
 
 from lesionlab.report.methods import methods
 
@@ -49,3 +49,31 @@ def test_that_no_group_is_on_two_sides_is_checked_before_it_is_said(run):
     assert "No group was on two sides" in methods(run)
     joined = replace(run.split.dataset, rows=run.split.dataset.rows.assign(group="one"))
     assert "1 group had images on two sides" in methods(replace(run, split=replace(run.split, dataset=joined)))
+
+
+def test_a_setting_without_a_sentence_is_named_once_it_differs_from_its_default(run):
+    assert "Other settings" not in methods(replace(run, card=card_of(recipe={"epochs": 3})))
+    card = card_of(recipe={"epsilon": 0.01})
+    card = card.model_copy(update={"recipe": card.recipe | {"mixup": 0.2}})
+    assert "their defaults: epsilon = 0.01 and mixup = 0.2." in methods(replace(run, card=card))
+
+
+@pytest.mark.parametrize(("sources", "adjusted"), [(1, True), (2, True), (2, False)])
+def test_sources_are_spoken_of_only_where_there_are_several(run, sources, adjusted):
+    card = run.card.model_copy(update={"recipe": run.card.recipe | {"adjust_sources": adjusted}})
+    text = methods(replace(run, card=card, split=split_of(sources=sources)))
+    assert ("stratified by source and class" in text) == ("in each source" in text) == (sources > 1)
+    assert ("Each source's class mix" in text) == (sources > 1 and adjusted)
+
+
+def test_sources_held_out_are_not_called_cross_validation():
+    text = methods(held_out_sources())
+    assert "Each of 2 sources was held out in turn" in text and "cross-validation" not in text
+
+
+def test_a_source_held_out_is_not_said_to_have_been_drawn(run):
+    rows = run.split.dataset.rows.assign(source="home")
+    rows.loc[run.split.sides["test"], "source"] = "away"
+    text = methods(replace(run, split=replace(run.split, dataset=replace(run.split.dataset, rows=rows))))
+    assert "The test images were of one source, which was not trained on. The validation images were drawn" in text
+    assert "validation (14 images, 17%)" in text

@@ -15,6 +15,9 @@ def fit_ood_detector(embedding: Embedding, groups: np.ndarray) -> OodDetector:
     """A Gaussian over the images' textures, and a floor for their sharpness.
 
     The limit on distance comes from groups left out of the fit, so that about 1% of new lesions are past it.
+    The distance is Mahalanobis's, as in Lee et al., "A simple unified framework for detecting out-of-distribution
+    samples and adversarial attacks", 2018, under probabilistic PCA (Tipping and Bishop, 1999). The limit and the floor
+    are ours.
     """
     step = -(-len(groups) // _MOST_IMAGES)
     textures = embedding.texture[::step].astype(float)

@@ -41,7 +41,11 @@ def reliability(outcomes: Outcomes) -> list[Bin]:
 
 
 def calibration_error(outcomes: Outcomes) -> Score | None:
-    """The gap between confidence and accuracy in each bin of `reliability`, averaged over the images."""
+    """The gap between confidence and accuracy in each bin of `reliability`, averaged over the images.
+
+    This is the expected calibration error as in Guo et al., "On calibration of modern neural networks", 2017. The
+    re-weighting to the data's mix and the interval are ours.
+    """
     bins, confidence, right, groups = _top_label(outcomes)
     if not len(bins):
         return None

@@ -80,7 +80,11 @@ def f1(of: Binary) -> Estimate | None:
 
 
 def auc(of: Binary) -> Estimate | None:
-    """The chance that a positive outscores a negative, with a tie as a half."""
+    """The chance that a positive outscores a negative, with a tie as a half.
+
+    Each image's influence is its placement among the other side (DeLong, DeLong and Clarke-Pearson, Biometrics 44,
+    1988), summed within groups (Obuchowski, Biometrics 53, 1997).
+    """
     if not of.two_sided:
         return None
     level, positives, negatives = of.tally()

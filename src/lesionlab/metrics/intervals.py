@@ -25,7 +25,11 @@ class Score(BaseModel):
 
 
 def interval(estimate: Estimate | None) -> Score | None:
-    """The estimate with its interval. For a share of single images, that is Clopper and Pearson's exact one."""
+    """The estimate with its interval, from a Bayesian bootstrap of the groups (Rubin, "The Bayesian bootstrap", 1981).
+
+    The closed form and the added group are ours. For a share of single images they give the exact interval of Clopper
+    and Pearson (Biometrika 26, 1934).
+    """
     if estimate is None:
         return None
     value, shares = estimate.value, estimate.shares.mean(axis=0)

@@ -18,6 +18,9 @@ def differences(pairs: Sequence[tuple[Estimate, Estimate]]) -> list[tuple[Score,
     If the models are alike, swapping their answers in a random half of the groups changes nothing. The difference
     then grows just when that half favours the second model. So the difference within random halves gives both the
     test and the interval of the values that it accepts.
+
+    The p-value counts the data as one of the draws (Phipson and Smyth, "Permutation p-values should never be zero",
+    2010). Swapping each group's linear part of a score, and the widening of the interval, are ours.
     """
     parts, shares = zip(*(_by_group(first, second) for first, second in pairs), strict=True)
     half_parts, half_shares = np.split(_sums_of_halves(np.array([*parts, *shares])), 2)
@@ -28,7 +31,7 @@ def differences(pairs: Sequence[tuple[Estimate, Estimate]]) -> list[tuple[Score,
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The p-values after Holm's correction for testing them all."""
+    """The p-values after Holm's correction for testing them all (Scandinavian Journal of Statistics 6, 1979)."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
     return stepped.clip(max=1)[order.argsort()].tolist()

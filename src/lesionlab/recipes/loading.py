@@ -22,7 +22,7 @@ NAMES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 # These decide what is compared or how it is reported, so trials that differ in them could not be ranked.
 _NOT_SEARCHED = ("name", "search", "split_seed", *AFTER_TRAINING)
 # Under these sizes, a paper's network pools an image away to nothing.
-_SMALLEST = {"dcnn": 22, "lcnet": 33}
+PAPER_NETWORKS = {"dcnn": 22, "lcnet": 33}  # each with the smallest size that it takes
 
 
 def load_recipe(recipe: RecipeSource, settings: Settings | None = None) -> Recipe:
@@ -99,7 +99,7 @@ def _checked(values: dict[str, Any], where: str) -> Recipe:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"][:2] if fault["loc"][0] == "search" else fault["loc"][:1]))
         raise UsageError(f"{where}: {key} cannot be {fault['input']!r}. {fault['msg']}.") from error
-    if smallest := _SMALLEST.get(recipe.network):
+    if smallest := PAPER_NETWORKS.get(recipe.network):
         if recipe.size < smallest:
             raise UsageError(f"{where}: {recipe.network} needs a size of {smallest} or more, not {recipe.size}.")
         if recipe.weights not in ("pretrained", "none"):

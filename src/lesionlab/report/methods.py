@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from lesionlab import __version__
 from lesionlab.metrics.curves import BINS
 from lesionlab.model.card import Card
+from lesionlab.recipes.loading import PAPER_NETWORKS
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.sides import split_sentences
-from lesionlab.report.wording import counted, listed
+from lesionlab.report.sides import split_sentences, trained_sources
+from lesionlab.report.wording import counted, listed, setting
 from lesionlab.runs.result import PAPER_TEST, Result
 
-_PAPERS = {"dcnn": "The DCNN, a three-stage convolutional network,", "lcnet": "LCNet, an Inception network,"}
 _OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}
 _LOSSES = {
     "adjusted": "cross-entropy with logits adjusted for the class mix",
@@ -18,13 +18,23 @@ _LOSSES = {
     "plain": "cross-entropy",
 }
 _LIBRARIES = {"torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
+# The settings that have a sentence of their own below. Any other is named if it differs from its default.
+_DESCRIBED = {
+    *("name", "search", "network", "weights", "dropout", "drop_path", "freeze", "freeze_depthwise", "size"),
+    *("start_scale", "crop", "bilateral", "segment", "per_class", "oversample", "sample_lesions", "loss", "rotation"),
+    *("flips", "zoom", "epochs", "batch_size", "optimizer", "learning_rate", "weight_decay", "layer_decay", "schedule"),
+    *("warmup", "rate_decay", "clip", "average", "keep", "views", "quantise", "calibrate", "sensitivity", "coverage"),
+    *("seed", "split_seed"),
+}
 
 
 def methods(findings: Result) -> str:
     card = findings.card
     recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
     fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(card, recipe)]
-    parts = [split_sentences(findings), _relabelling(card), [_preparation(card, recipe)], fitting]
+    if not card.adapted and card.recipe.get("adjust_sources") and trained_sources(findings) > 1:
+        fitting.append("Each source's class mix was adjusted for on its own.")
+    parts = [split_sentences(findings), _relabelling(card), [_preparation(card, recipe)], fitting, _others(card)]
     return " ".join(
         sentence for part in (*parts, _answering(findings, recipe), _scoring(findings)) for sentence in part
     )
@@ -63,7 +73,7 @@ def _adapted(card: Card, recipe: Recipe) -> str:
 
 
 def _training(card: Card, recipe: Recipe) -> Iterator[str]:
-    if recipe.network in _PAPERS or recipe.weights == "none":
+    if recipe.network in PAPER_NETWORKS or recipe.weights == "none":
         start = "random weights"
     else:
         start = "its published pretrained weights" if recipe.weights == "pretrained" else "locally stored weights"
@@ -80,7 +90,7 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
         f"weight decay {recipe.weight_decay:.3g}": recipe.weight_decay,
         f"gradients clipped at {recipe.clip:g}": recipe.clip,
         f"dropout {recipe.dropout:.3g}": recipe.dropout,
-        f"stochastic depth {recipe.drop_path:.3g}": recipe.drop_path and recipe.network not in _PAPERS,
+        f"stochastic depth {recipe.drop_path:.3g}": recipe.drop_path and recipe.network not in PAPER_NETWORKS,
         f"the first {_share(recipe.freeze)} of its blocks frozen": recipe.freeze,
         "any depthwise convolutions frozen": recipe.freeze_depthwise,
         f"images growing from about {_share(recipe.start_scale)} of their final side": recipe.start_scale < 1,
@@ -88,7 +98,7 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
         f"seed {recipe.seed}": True,
     }
     yield (
-        f"{_PAPERS.get(recipe.network, f'The network {recipe.network}')} was trained from {start} to tell "
+        f"The network {recipe.network} was trained from {start} to tell "
         f"{len(card.classes)} classes apart, for {counted(recipe.epochs, 'epoch')}, on {_LOSSES[recipe.loss]} with "
         f"{_OPTIMIZERS[recipe.optimizer]} ({', '.join(text for text, used in details.items() if used)})."
     )
@@ -118,6 +128,14 @@ def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
         yield f"Training images were augmented with random {listed(used)}."
 
 
+def _others(card: Card) -> Iterator[str]:
+    defaults = Recipe().model_dump(mode="json")
+    changed = {key: value for key, value in card.recipe.items() if key not in _DESCRIBED and value != defaults.get(key)}
+    if changed:
+        named = listed(f"{key} = {setting(value)}" for key, value in changed.items())
+        yield f"Other settings that differed from their defaults: {named}."
+
+
 def _answering(findings: Result, recipe: Recipe) -> Iterator[str]:
     card, thresholds = findings.card, findings.card.thresholds
     if card.quantised:
@@ -133,7 +151,8 @@ def _answering(findings: Result, recipe: Recipe) -> Iterator[str]:
     aims = [f"class-wise conformal candidate sets for {_share(thresholds.coverage)} coverage"]
     if thresholds.refer is not None:
         aims.insert(0, f"a referral threshold for {_share(thresholds.sensitivity)} sensitivity to malignancy")
-    yield f"Validation images set {listed(aims)}."
+    each = ", overall and in each source that had enough of them" if trained_sources(findings) > 1 else ""
+    yield f"Validation images set {listed(aims)}{each}."
     where = "In the first fold, validation" if findings.folds else "Validation"
     if thresholds.refer_scarce:
         yield f"{where} held too few malignant lesions for that threshold, so every image was referred."
@@ -152,6 +171,8 @@ def _scoring(findings: Result) -> Iterator[str]:
         results["referral specificity"] = scores.referral.specificity
     if found := [f"{name} was {score}" for name, score in results.items() if score]:
         yield f"On the {'unseen lesions' if findings.paper else 'test images'}, {listed(found)}."
+    if unknown := findings.has_thresholds and scores.of_unknown_malignancy:
+        yield f"The referral scores leave out {counted(unknown, 'image')} of unknown malignancy."
     yield "Intervals are 95% and treat groups, not images, as independent (a Bayesian bootstrap in closed form)."
     if scores.calibration_error and findings.has_thresholds:
         yield f"Calibration error, in {BINS} bins at the test images' class mix, was {scores.calibration_error}."

@@ -6,7 +6,7 @@ import pandas as pd
 
 from lesionlab.datasets.dataset import SIDES
 from lesionlab.metrics.tables import Table
-from lesionlab.report.wording import counted, listed
+from lesionlab.report.wording import counted, listed, percent
 from lesionlab.runs.result import PAPER_TEST, Result
 from lesionlab.splits.split import LEFT_OUT, Split
 
@@ -62,7 +62,10 @@ def split_sentences(findings: Result) -> Iterator[str]:
 def _held_out(split: Split, seed: object) -> Iterator[str]:
     rows, images = split.table, split.table["side"].value_counts()
     sides = [side for side in SIDES if side in images]
-    sizes = [f"{_HEADINGS[side].lower()} ({counted(images[side], 'image')})" for side in sides]
+    sizes = [
+        f"{_HEADINGS[side].lower()} ({counted(images[side], 'image')}, {percent(images[side] / len(rows), 0)})"
+        for side in sides
+    ]
     yield f"The sides were {listed(sizes)}."
     yield from _origins(split, sides[1:], seed)
     if LEFT_OUT in images:
@@ -74,23 +77,54 @@ def _held_out(split: Split, seed: object) -> Iterator[str]:
 def _origins(split: Split, sides: list[str], seed: object) -> Iterator[str]:
     if brought := [side for side in sides if side in split.brought]:
         yield f"The {listed(brought)} images were given with the data."
-    if drawn := [side for side in sides if side not in brought]:
-        yield f"The {listed(drawn)} images were drawn by group, stratified by class (split seed {seed})."
+    drawn = [side for side in sides if side not in brought]
+    if (
+        "test" in drawn
+        and len(tested := _sources(split.rows("test"))) == 1
+        and not tested & _sources(split.rows("train"))
+    ):
+        drawn.remove("test")
+        yield "The test images were of one source, which was not trained on."
+    if drawn:
+        strata = _strata(split.rows("train"))
+        yield f"The {listed(drawn)} images were drawn by group, stratified by {strata} (split seed {seed})."
 
 
 def _without_sides(findings: Result, seed: object) -> Iterator[str]:
     scores = findings.scores
     images = f"{counted(scores.images, 'image')} in {counted(scores.groups, 'group')}"
     grouping = "Images were joined into groups by any lesion and patient ids and a search for repeated pictures."
+    if scores.sources:
+        yield (
+            f"{grouping} Each of {len(scores.sources)} sources was held out in turn, and scored by a model fitted and "
+            f"calibrated on the others, which were split by group (split seed {seed}). The answers for the {images} "
+            "were pooled. Each model was also scored on a test side of the sources that it learnt from."
+        )
+        return
     if findings.folds:
         yield (
             f"{grouping} The {images} were scored by {len(findings.folds)}-fold cross-validation, by group and "
-            f"stratified by class (split seed {seed}), and the out-of-fold answers were pooled. Each fold's model was "
-            "fitted and calibrated without its test images."
+            f"stratified by {_strata(findings.outcomes.rows)} (split seed {seed}), and the out-of-fold answers were "
+            "pooled. Each fold's model was fitted and calibrated without its test images."
         )
         return
     yield (
-        f"An existing model was scored on {images}. {grouping} Copies of the images that the model was trained or "
-        f"calibrated on were searched for and left out with their groups ({counted(scores.excluded, 'image')}); "
-        "other photographs of those lesions cannot be recognised."
+        f"An existing model was scored on {images}. {grouping} Images recognised as showing a lesion or patient that "
+        f"it was trained or calibrated on were left out with their groups ({counted(scores.excluded, 'image')}); "
+        "other photographs of those lesions may have gone unrecognised."
     )
+
+
+def trained_sources(findings: Result) -> int:
+    """How many sources the model, or each fold's, learnt from. It is 0 for an evaluation, which cannot tell."""
+    if findings.split:
+        return len(_sources(findings.split.rows("train")))
+    return len(_sources(findings.outcomes.rows)) - bool(findings.scores.sources) if findings.folds else 0
+
+
+def _sources(rows: pd.DataFrame) -> set[str]:
+    return set(rows.get("source", ()))
+
+
+def _strata(rows: pd.DataFrame) -> str:
+    return "source and class" if len(_sources(rows)) > 1 else "class"
