@@ -95,8 +95,8 @@ DERM7PT = {
     "1,blue nevus,0,AAL/A1.JPG,Aal/a2.jpg,x1\n2,melanoma (in situ),5,Aal/a3.jpg,aal/A3.jpg,\n"
     "3,clark nevus,1,Aal/a4.jpg,Aal/a5.jpg,\n",
     "meta/train_indexes.csv": "indexes\n2\n",
-    "meta/valid_indexes.csv": "indexes\n0\n",
-    "meta/test_indexes.csv": "indexes\n1\n",
+    "meta/valid_indexes.csv": "A title\n\nindexes\n0\n",
+    "meta/test_indexes.csv": "indexes,Remarks\n1,checked\n",
 }
 DERM7PT_IMAGES = [f"images/Aal/a{number}.jpg" for number in range(1, 6)]
 

@@ -141,6 +141,23 @@ def test_one_hot_columns_give_the_label_and_other_ticks_do_not(read):
     assert rows["fault"].astype(bool).tolist() == [False, False, False, False, True]
 
 
+@pytest.mark.parametrize(("one", "zero"), [("1.000e+00", "0E-01"), ("1,00", "0,0"), ("✓", "-"), ("TRUE", "FALSE")])
+def test_ticks_read_the_same_however_they_are_written(read, one, zero):
+    assert read(f"image;MEL;NV\na;{one};{zero}\nb;{zero};{one}\n")["label"].tolist() == ["mel", "nv"]
+    assert read(f"image;malignant\na;{one}\nb;0\nc;-\n")["label"].tolist() == ["malignant", "benign", ""]
+
+
+def test_a_coded_label_outside_its_codes_is_a_fault(read):
+    rows = read("image_name,benign_malignant,target\na,benign,0\nb,benign,2\nc,benign,\n")
+    assert (rows["label"][[0, 2]].tolist(), rows["fault"].astype(bool).tolist()) == (["benign"] * 2, [0, 1, 0])
+
+
+def test_an_empty_second_table_is_named(read, tmp_path, capsys):
+    (tmp_path / "ids.csv").write_text("image,patient\n")
+    read("image,dx\na,nv\n")
+    assert "ids.csv has no rows" in capsys.readouterr().err
+
+
 def test_a_yes_or_no_column_of_malignancy_is_a_label(read):
     assert read("image,Malignant\na,yes\nb,0\nc,\n")["label"].tolist() == ["malignant", "benign", ""]
 

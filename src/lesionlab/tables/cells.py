@@ -13,10 +13,11 @@ _MISSING = re.compile(
     r"|not[ _](known|available|recorded|applicable)|#(n/a|ref!|value!|name\?|null!|num!|div/0!)",
     re.IGNORECASE,
 )
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]00?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[+-]0?\d", re.IGNORECASE)
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "x"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", ""), False),
+    **dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True),
+    **dict.fromkeys(("0", "false", "no", "n", "-", ""), False),
 }
 _SIDES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -37,8 +38,15 @@ def text(cell: str) -> str:
     """The cell, unless it only says that nothing is known. pandas saves the id 12 as "12.0" once one is blank."""
     if _MISSING.fullmatch(cell):
         return ""
+    return _whole(cell) or " ".join(cell.split())
+
+
+def _whole(cell: str) -> str:
+    """The digits of a whole number that is written as 12.0 or 1.2E+01; "" for anything else."""
+    if _SCIENTIFIC.fullmatch(cell):
+        cell = str(float(cell.replace(",", ".")))
     whole = _WHOLE_NUMBER.fullmatch(cell)
-    return whole[1] if whole else " ".join(cell.split())
+    return whole[1] if whole else ""
 
 
 def label(cell: str) -> str:
@@ -47,14 +55,14 @@ def label(cell: str) -> str:
 
 def flag(cell: str) -> bool | None:
     """A tick, a cross or, as None, anything else."""
-    return _FLAGS.get(cell.lower())
+    return _FLAGS.get(_whole(cell) or cell.lower())
 
 
 def malignancy(cell: str) -> str:
     """`benign`, `malignant` or `indeterminate`, from the word or from a tick or a cross."""
-    if cell and flag(cell) is not None:
+    if text(cell) and flag(cell) is not None:
         return "malignant" if flag(cell) else "benign"
-    word = re.fullmatch("(benign|malignant)|(indeterminate).*", cell.lower())
+    word = re.fullmatch(r"(benign|malignant)\W*|(indeterminate).*", cell.lower())
     return (word[1] or word[2]) if word else ""
 
 

@@ -42,7 +42,9 @@ def read_grids(source: Source, options: ReadOptions) -> list[Grid]:
 def _read_text(name: str, content: bytes, options: ReadOptions) -> Iterator[Grid]:
     _check_length(name, max(content.count(b"\n"), content.count(b"\r")) - HEADER_WITHIN)
     # Left to choose among all code pages, the detector takes a table with one accent for Big5.
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # It also prefers "âœ“" to "✓", though bytes that are valid UTF-8 are hardly ever anything else.
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    decoded = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise LesionlabError(f'{name} is not text that lesionlab can read. Save it as "CSV UTF-8" or as .xlsx.')
     tops = {mark: islice(_records(text[: csv.field_size_limit()], mark), HEADER_WITHIN) for mark in _DELIMITERS}

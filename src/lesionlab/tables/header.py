@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.diagnoses import is_class_heading
-from lesionlab.tables.headings import asked_for, has_role, plain
+from lesionlab.tables.headings import asked_for, fitting, has_role, plain
 from lesionlab.tables.options import ReadOptions
 
 type Rows = dict[int, tuple[str, ...]]  # the filled rows, of any lengths, by the numbers that a spreadsheet shows
@@ -69,7 +69,9 @@ def likeness(row: Sequence[str], options: ReadOptions) -> tuple[int, int]:
     """How much a row looks like a header: its different known headings, then its different cells."""
     filled = set(map(_stripped, set(row))) - {""}
     asked = set(map(plain, asked_for(options).values())) - {""}
-    known = sum(has_role(cell) or plain(cell) in asked for cell in filled) if len(filled) > 1 else 0
+    known = sum(has_role(cell) or plain(cell) in asked for cell in filled)
+    if len(filled) == 1 and not fitting("row_number", filled)[0]:  # a title: only a list of rows has one column
+        known = 0
     one_hot = sum(map(is_class_heading, filled)) if known else 0
     return known + (one_hot > 1), len(filled)
 

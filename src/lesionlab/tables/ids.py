@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 
 from lesionlab.tables import cells
@@ -12,8 +13,8 @@ IDS = ("lesion", "patient")
 
 _LEADING_ZEROS = re.compile(r"(?<!\d)(?<!\d[.,])0+(?=\d)")
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?E\+\d{1,2}", re.IGNORECASE)
-# A whole number as a spreadsheet may show it: 12,345 or 12.00.
-_FORMATTED = re.compile(r"\d{1,3}(?:([,' ])\d{3})(?:\1\d{3})*(?:\.00?)?|\d+[.,]00|\d+,0|\d{3} \d{3} \d{4}")
+# A whole number as a spreadsheet may show it: 12,345 or 943 476 5919.
+_FORMATTED = re.compile(r"\d{1,3}(?:([,' ])\d{3})(?:\1\d{3})*(?:\.00?)?|\d{3} \d{3} \d{4}")
 _SHOWN_DIGITS, _KEPT_DIGITS = 6, 15  # what Excel writes of a long number into a CSV file, and into a workbook
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d]|\D*\d{4})[^\W_]+(?:[ _/-][^\W_]+){0,4}")
 _MEASURE = re.compile(r"[\d.,]+ ?(mm|cm|kg|%|y\w*|m\w+|d\w*|w\w*|px)|\d+ ?x ?\d+( ?\w+)?|(19|20)\d\d", re.IGNORECASE)
@@ -73,7 +74,8 @@ def could_be_ids(sample: Sequence[str]) -> bool:
     distinct = set(map(canonical, sample)) - {""}
     if len(distinct) < 2:
         return bool(distinct) and any(map(str.isdigit, min(distinct))) and cells.flag(min(distinct)) is None
-    counting = any(distinct == set(map(str, range(start, start + len(sample)))) for start in (0, 1))
+    numbers = sorted(int(cell) for cell in map(canonical, sample) if re.fullmatch("[0-9]{1,9}", cell))
+    counting = len(numbers) > len(sample) / 2 and numbers[0] < 2 and set(np.diff(numbers)) == {1}
     numbered = _mostly(any(map(str.isdigit, cell)) for cell in distinct)
     ticks = all(cells.flag(cell) is not None for cell in distinct)
     return (numbered or len(distinct) > 5) and not (counting or ticks or _mostly(map(is_date, sample)))

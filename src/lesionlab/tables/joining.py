@@ -40,6 +40,7 @@ def _named(table: Table, naming: list[pd.DataFrame]) -> Table:
     found = rows["name"].notna()
     if not found.any() or (found.mean() < 0.5 and found.sum() < len(link) / 2):
         return table
+    rows.loc[~found, "fault"] = "no other table names an image of this row's lesion"
     columns = {"image": [], **columns}
     return replace(table, columns=columns, rows=rows.fillna({"name": ""}), rank=max(table.rank, 1))
 

@@ -33,7 +33,7 @@ _CODED = (
     ("name histologicaldiagnosis clinicaldiagnosis asymmetry", "clinicaldiagnosis",  # PH2's text file
      {"0": "Common nevus", "1": "Atypical nevus", "2": "Melanoma"}),
 )  # fmt: skip
-_ISIC_2017 = {"imageid", "melanoma", "seborrheickeratosis"}  # neither is a nevus
+_ISIC_2017 = {"melanoma", "seborrheickeratosis"}  # its only class columns: a row with neither is a nevus
 
 
 def find_label_columns(grid: Grid, free: list[str]) -> LabelColumns:
@@ -46,8 +46,9 @@ def find_label_columns(grid: Grid, free: list[str]) -> LabelColumns:
         return LabelColumns(levels)
     tiers = [[LabelColumns([heading]) for heading in tier] for tier in fitting("label", free)]
     if not tiers[0] or not _is_full(grid, tiers[0][0]):
-        meanings = {"": "nevus"} if set(map(key, grid.headings)) == _ISIC_2017 else {}
-        tiers.insert(1, [LabelColumns(ticks, True, meanings)] if (ticks := _one_hot_columns(grid, free)) else [])
+        ticks = _one_hot_columns(grid, free)
+        meanings = {"": "nevus"} if set(map(key, ticks)) == _ISIC_2017 and "imageid" in map(key, grid.headings) else {}
+        tiers.insert(1, [LabelColumns(ticks, True, meanings)] if ticks else [])
     surest = next(filter(None, tiers), [LabelColumns([])])
     first = surest[0]
     if len(surest) > 1:
@@ -67,7 +68,7 @@ def find_label_columns(grid: Grid, free: list[str]) -> LabelColumns:
 
 def find_malignancy_column(grid: Grid, label: LabelColumns) -> list[str]:
     """The column that says whether each lesion is malignant, and not, say, whether its patient has had a cancer."""
-    if not label.headings or label.meanings:
+    if not label.headings:
         return []
     headings = [one for one in fitting("malignancy", grid.headings)[0] if _holds_malignancy(grid, one)]
     if label.one_hot:
@@ -119,7 +120,7 @@ def _holds_malignancy(grid: Grid, heading: str, empty: bool = True) -> bool:
 
 def _holds_flags(grid: Grid, heading: str) -> bool:
     sample = grid.sample(heading)
-    return sum(cells.flag(cell) is not None for cell in sample) >= 0.75 * len(sample)
+    return sum(cells.flag(cell) is not None for cell in sample) >= 0.6 * len(sample)
 
 
 def _one_hot_columns(grid: Grid, headings: list[str]) -> list[str]:

@@ -62,11 +62,14 @@ def read_tables(files: Sequence[Source], options: ReadOptions) -> list[Table]:
     runs = {PurePosixPath(file.name).parent for file in files if file.name.endswith(_RUN_FILES)}
     sources = [file for file in files if _is_table(file) and PurePosixPath(file.name).parent not in runs]
     grids: list[Grid] = []
-    for grid in (grid for source in sources for grid in read_grids(source, options)):
-        predictions = {"status", "refer"} <= set(map(key, grid.headings))
-        repeated = any((grid.positions, grid.rows) == (old.positions, old.rows) for old in grids)
-        if grid.rows and not predictions and not repeated:
-            grids.append(grid)
+    for source in sources:
+        filled = [grid for grid in read_grids(source, options) if grid.rows]
+        if not filled and not source.name.lower().endswith(".txt"):
+            remark(f"Not read: {source.name} has no rows.")
+        for grid in filled:
+            predictions = {"status", "refer"} <= set(map(key, grid.headings))
+            if not predictions and not any((grid.positions, grid.rows) == (old.positions, old.rows) for old in grids):
+                grids.append(grid)
     return [read_values(grid, find_roles(grid, options)) for grid in grids]
 
 

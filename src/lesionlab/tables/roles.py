@@ -61,7 +61,7 @@ def _tiers(grid: Grid, role: str, free: list[str]) -> list[list[str]]:
     if role in ids.IDS:
         return tiers[: UNSURE_FROM[role]] + [_fullest_ids(grid, tier) for tier in tiers[UNSURE_FROM[role] :]]
     if role == "row_number":
-        return tiers if len(grid.headings) == 1 else []
+        return tiers if free == grid.headings else []
     return [[heading for heading in tier if not _holds_file_names(grid, heading)] for tier in tiers]
 
 

@@ -109,6 +109,9 @@ def _add_labels(rows: pd.DataFrame, grid: Grid, roles: Roles) -> list[str]:
         rows.loc[odd, "fault"] = "the class columns must hold one 1, and 0 elsewhere"
     else:
         written = _written_labels(grid, label)
+        if label.meanings:
+            odd = ~written.isin(["", *label.meanings.values()])
+            rows.loc[odd, "fault"] = f'"{label.headings[0]}" must be one of {", ".join(sorted(label.meanings))}'
     if "malignancy" in rows and _known(written).any():
         gaps = (written == "") & rows["malignancy"].isin(["benign", "malignant"])
         written = written.mask(gaps, rows["malignancy"])
@@ -126,8 +129,9 @@ def _one_hot_labels(grid: Grid, label: LabelColumns) -> tuple[pd.Series, pd.Seri
     ticks = flags.to_numpy(bool)
     classes = np.array([cells.text(heading) for heading in label.headings], dtype=object)
     written = np.where(ticks.any(axis=1), classes[ticks.argmax(axis=1)], "")
-    if unticked := label.meanings.get(""):  # but a row that was left blank is still unlabelled
-        written[~ticks.any(axis=1) & grid.column(label.headings[0], bool).to_numpy(bool)] = unticked
+    if unticked := label.meanings.get(""):  # but a row with a blank is still unlabelled
+        filled = np.all([grid.column(heading, cells.text) != "" for heading in label.headings], axis=0)
+        written[filled & ~ticks.any(axis=1)] = unticked
     return pd.Series(written, grid.numbers, dtype=object), flags.isna().any(axis=1) | (ticks.sum(axis=1) > 1)
 
 
@@ -135,9 +139,9 @@ def _written_labels(grid: Grid, label: LabelColumns) -> pd.Series:
     asks = re.fullmatch("(is)?malignant|malignancy", key(label.headings[0]))
 
     def meaning(cell: str) -> str:
-        if asks and cell and cells.flag(cell) is not None:
+        if asks and cells.flag(cell) is not None:
             return cells.malignancy(cell)
-        return label.meanings.get(ids.canonical(cell), cells.text(cell)) if label.meanings else cells.text(cell)
+        return label.meanings.get(cells.text(cell), cells.text(cell))
 
     labels = grid.column(label.headings[0], meaning)
     for heading in label.headings[1:]:

@@ -19,7 +19,6 @@ type _Place = tuple[int, int]  # row and column, from 0
 
 _EXCELS_DIGITS = 15
 _PACKED_COLUMNS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-_SHEET_FILE = re.compile(r"xl[/\\](?!_rels|drawings|charts|theme).*sheet[^/\\]*\.xml", re.IGNORECASE)
 _ROW_OR_CELL = re.compile(rb"<((?:\w+:)?(?:row|(c)))(?=[\s/>])([^>]*)>")
 _REFERENCE = re.compile(rb"""\sr\s*=\s*["']\$?([A-Za-z]*)\$?(\d+)["']""")
 
@@ -54,7 +53,7 @@ def _packed(content: bytes) -> tuple[bytes, list[_Place]]:
         for member in dict.fromkeys(old.namelist()):
             if "/media/" not in member:
                 part = old.read(member)
-                new.writestr(member, _moved(part, places) if _SHEET_FILE.fullmatch(member) else part)
+                new.writestr(member, _moved(part, places) if b"sheetData>" in part else part)
     return packed.getvalue() if places else content, places
 
 
