@@ -24,7 +24,7 @@ _LEAST_STRENGTH = 0.02
 _LEAST_COMPARED = 0.05  # of the wider view
 _LEAST_OVERLAP = 0.4  # of the nearer view
 _LEAST_AGREEING = 4
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS = 0.4
 _LEAST_LIKENESS_IN_PLACE = 0.5
 
 # A descriptor is 4 × 4 cells of 8 directions. In a mirror, the rows of cells and the directions run the other way.
@@ -97,6 +97,11 @@ def same_skin(first: Keypoints, second: Keypoints) -> bool:
     return False
 
 
+def turned_alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether uint8 angles differ by no more than a stretch of the image explains."""
+    return first - second + _MOST_TWIST <= 2 * _MOST_TWIST  # uint8 wraps round, as angles do
+
+
 def _scaled(image: Image.Image, scale: float) -> np.ndarray:
     return np.asarray(image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale)))))
 
@@ -116,7 +121,7 @@ def _alignment(ours: np.ndarray, theirs: np.ndarray, turns: np.ndarray) -> np.nd
     if len(ours) < _LEAST_AGREEING:
         return None
     # True matches are all turned by about one angle. Without the others, RANSAC seldom needs many draws.
-    alike = (turns[:, None] - turns + _MOST_TWIST) <= 2 * _MOST_TWIST  # uint8 wraps round, as angles do
+    alike = turned_alike(turns[:, None], turns)
     chosen = alike[alike.sum(axis=1).argmax()]
     ours, theirs = ours[chosen], theirs[chosen]
     if _places(ours, theirs) < _LEAST_AGREEING:

@@ -1,4 +1,4 @@
-"""For millions of short vectors, each one's near neighbour from another image, in N log N time."""
+"""For millions of short vectors, each one's near neighbours from other images, in N log N time."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from lesionlab.parallel import in_parallel
 
 LENGTH = 127  # of every vector: products of such whole numbers are exact in float32, so no core count changes them
 
+_KEPT = 3
 _TREES = 8
 _LEAF = 1500
 _MOST_BRANCHES = 64
@@ -16,26 +17,31 @@ _SAMPLE_PER_BRANCH = 30
 _CHUNK = 8192
 
 
-def nearest_owners(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """For each of (N, D) int8 vectors, the owner of the most similar one found under another owner; -1 if none.
+def near_neighbours(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """For each of (N, D) int8 vectors, the positions of up to three similar ones of other owners: (N, 3), -1 for none.
 
-    Vectors are compared within the leaves of several random k-means trees, so the very nearest is sometimes missed.
+    Each of several random k-means trees offers the nearest within a leaf, so the very nearest is sometimes missed.
     """
 
     def search(leaf: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         members, whose = vectors[leaf].astype(np.float32), owners[leaf]
         similarity = members @ members.T.copy()  # without the copy, NumPy takes a slower path for symmetric products
-        similarity[whose[:, None] == whose] = 0
+        np.fill_diagonal(similarity, 0)
         nearest = similarity.argmax(axis=1)
-        return leaf, whose[nearest], similarity[np.arange(len(leaf)), nearest]
+        own = np.flatnonzero(whose[nearest] == whose)  # so few that masking every row would be a waste
+        similarity[own] *= whose[own, None] != whose
+        nearest[own] = similarity[own].argmax(axis=1)
+        return leaf, leaf[nearest], similarity[np.arange(len(leaf)), nearest]
 
     random = np.random.default_rng(0)
-    found, best = np.full(len(vectors), -1, dtype=np.int32), np.zeros(len(vectors), dtype=np.float32)
+    found, best = np.full((len(vectors), _KEPT), -1, dtype=np.int32), np.zeros((len(vectors), _KEPT), dtype=np.int16)
     for _ in track(range(_TREES), "Searching for second photographs", _TREES):
         leaves = _leaves(vectors, np.arange(len(vectors), dtype=np.int32), random)
-        for leaf, whose, similarity in in_parallel(search, leaves):
-            better = similarity > best[leaf]
-            found[leaf[better]], best[leaf[better]] = whose[better], similarity[better]
+        for leaf, nearest, similarity in in_parallel(search, leaves):
+            worst = best[leaf].argmin(axis=1)
+            better = (similarity > best[leaf, worst]) & (found[leaf] != nearest[:, None]).all(axis=1)
+            place = leaf[better], worst[better]
+            found[place], best[place] = nearest[better], similarity[better]
     return found
 
 

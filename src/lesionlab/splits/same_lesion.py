@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from lesionlab.datasets.memo import recall, remember
 from lesionlab.images.fingerprints import find_copies
 
-_TOPIC = "pairs-3"
+_TOPIC = "pairs-4"
 
 
 def find_same_lesion(rows: pd.DataFrame, second_photographs: bool) -> dict[tuple[int, int], str]:
