@@ -1,7 +1,7 @@
 import pandas as pd
 
-from lesionlab.steps.matching import matched
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.steps.matching import matched
 
 
 def test_a_subtype_that_the_models_data_set_apart_is_scored_as_that_class():

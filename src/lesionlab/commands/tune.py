@@ -13,6 +13,7 @@ import pandas as pd
 from lesionlab.calibration.temperature import calibrated, fit_calibration
 from lesionlab.commands.extras import require_training
 from lesionlab.commands.train import choose_recipe
+from lesionlab.console import printable
 from lesionlab.errors import CollapsedError, LesionlabError, UsageError
 from lesionlab.files import Place, write_csv, write_text
 from lesionlab.metrics.quick import quick_scores
@@ -37,7 +38,7 @@ class Search:
         shown = dict.fromkeys(_SCORES, "{:.3f}".format)
         table = self.trials.to_string(index=False, formatters=shown, float_format="{:.3g}".format, na_rep="-")
         heading = "Scores on the validation side, ranked by class-balanced log loss:"
-        return f"{heading}\n\n{table}\n\nBest recipe: {self.folder / 'best.toml'}"
+        return printable(f"{heading}\n\n{table}\n\nBest recipe: {self.folder / 'best.toml'}")
 
     def _repr_html_(self) -> str:
         return self.trials.to_html(index=False, float_format="{:.3g}".format, na_rep="-")

@@ -71,7 +71,7 @@ def _cached(path: Path, within: tuple[str, ...], version: tuple[int, ...]) -> zi
     # A compressed member cannot be read out of order. Its copy has no name, so not even a kill leaves it behind.
     outer = _cached(path, within[:-1], version)
     entry = _entry(outer, within[-1])
-    folder = cache_folder() if entry.file_size > _IN_MEMORY else None
+    folder = str(cache_folder()) if entry.file_size > _IN_MEMORY else None
     copy = tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=folder)  # noqa: SIM115 (it is closed with the zip)
     try:
         with outer.open(entry) as stream:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lesionlab.console import printable
 from lesionlab.errors import LesionlabError
 from lesionlab.files import write_csv, write_text
 from lesionlab.metrics.outcomes import Outcomes, read_outcomes, write_outcomes
@@ -36,7 +37,7 @@ class Run:
         return load_model(self.folder)
 
     def __str__(self) -> str:
-        return "\n".join([self._heading(), "", str(self.scores), "", *self._places()])
+        return printable("\n".join([self._heading(), "", str(self.scores), "", *self._places()]))
 
     def _repr_html_(self) -> str:
         places = "<br>".join(map(escape, self._places()))
