@@ -1,7 +1,5 @@
 """Running a graph on ONNX Runtime."""
 
-from pathlib import Path
-
 import onnxruntime
 
 from lesionlab.parallel import cores
@@ -12,7 +10,7 @@ _GPU = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
 
 
-def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     """A session on the GPU if ONNX Runtime has one. Several threads may run it at once."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cores()

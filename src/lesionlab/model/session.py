@@ -39,10 +39,10 @@ class Model:
             self._session = open_session(graph)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise LesionlabError(f"{path} is not a whole ONNX model file. Check the path, or copy it again.") from error
-        self._outputs = [output.name for output in self._session.get_outputs()]
         size, classes = self.card.preparation.size, len(self.card.classes)
         takes = [(given.name, given.type, given.shape[1:]) for given in self._session.get_inputs()]
         gives = {output.name: output.shape[1:] for output in self._session.get_outputs()}
+        self._outputs = list(gives)
         answers = [gives.get("probabilities"), gives.get("strangeness"), "features" in gives]
         if takes != [(INPUT, "tensor(uint8)", [size, size, 3])] or answers != [[classes], [], True]:
             raise LesionlabError(
