@@ -34,9 +34,9 @@ class Model:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        graph, self.card = read_model_file(path)
+        self.card = read_model_file(path)[1]
         try:
-            self._session = open_session(graph)
+            self._session = open_session(path)  # from bytes, it would hold two more copies of the weights
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise LesionlabError(f"{path} is not a whole ONNX model file. Check the path, or copy it again.") from error
         size, classes = self.card.preparation.size, len(self.card.classes)
