@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -34,11 +35,19 @@ def write_model_file(path: Path, model: bytes, card: Card) -> None:
 
 
 def read_model_file(path: Path) -> tuple[bytes, Card]:
-    """The serialised ONNX model and its card. A damaged, foreign or newer file is refused."""
+    """The serialised ONNX model and its card, checked as by `read_card`."""
+    card = read_card(path)
+    return path.read_bytes(), card
+
+
+def read_card(path: Path) -> Card:
+    """The card of a model file. A damaged, foreign or newer file is refused."""
     try:
         if path.stat().st_size > _LARGEST:
             raise ValueError("too large")
-        model = path.read_bytes()
+        # Mapped, not read: once so large a block has been freed, glibc keeps far more of ONNX Runtime's.
+        with path.open("rb") as stream:
+            model = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
         entries = [dict(_fields(entry)) for number, entry in _fields(model) if number == _METADATA]
     except OSError as error:
         raise LesionlabError(f"Cannot read {path}: {error.strerror}.") from error
@@ -55,7 +64,7 @@ def read_model_file(path: Path) -> tuple[bytes, Card]:
     expected = card.checksum or _OLDER_CHECKSUMS.get(card.temperature)
     if expected and expected != _checksum(model, stored):
         raise LesionlabError(f"{path} is damaged or altered: its checksum does not match. Copy or install it again.")
-    return model, card
+    return card
 
 
 def _card(path: Path, stored: dict[str, Any]) -> Card:
@@ -72,7 +81,7 @@ def _card(path: Path, stored: dict[str, Any]) -> Card:
     return card
 
 
-def _checksum(model: bytes, card: dict[str, Any]) -> str:
+def _checksum(model: bytes | memoryview, card: dict[str, Any]) -> str:
     """SHA-256 of the graph with its weights, and of the card's values that an answer depends on."""
     digest = hashlib.sha256()
     for number, content in _fields(model):

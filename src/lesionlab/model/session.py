@@ -14,7 +14,7 @@ from lesionlab.images.channels import Channels
 from lesionlab.images.preparation import prepare
 from lesionlab.images.sources import Source
 from lesionlab.model.answers import Answers, decide
-from lesionlab.model.file import read_model_file
+from lesionlab.model.file import read_card
 from lesionlab.model.heatmaps import heatmap
 from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
 from lesionlab.model.prediction import Prediction, predictions
@@ -34,7 +34,7 @@ class Model:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.card = read_model_file(path)[1]
+        self.card = read_card(path)
         try:
             self._session = open_session(path)  # from bytes, it would hold two more copies of the weights
         except Exception as error:  # ONNX Runtime's errors share no base class
