@@ -89,6 +89,8 @@ class Scores(Overall):
         if others := [text for code, text in counted.items() if code not in self.spanning]:
             said.append(f"The model has no class for {some(others, 12)}.")
         use = "Those images count toward referral where their malignancy is known, but are in no class score."
+        if self.classified:
+            use += f" So the class scores are of {self.classified:,} images."
         return [" ".join([*said, use])] if said else []
 
     def __str__(self) -> str:
