@@ -5,11 +5,11 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from lesionlab.errors import LesionlabError, UsageError
 
@@ -97,6 +97,27 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     """The rows of a file that `write_csv` wrote, with their text as it was given."""
     with path.open(encoding="utf-8-sig", newline="") as stream:
         return [{key: _unguarded(cell) for key, cell in row.items()} for row in csv.DictReader(stream, restval="")]
+
+
+def read_toml(path: Path, example: str) -> dict[str, Any]:
+    """A TOML file's values, under tidy keys. `example` is a right line, for the message about a wrong one."""
+    import tomllib
+
+    try:
+        return tidy_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = f"Write a line as `{example}`, and a path with / in place of \\"
+        raise UsageError(f"{path} is not a TOML file: {error}. {hint}.") from error
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+
+
+def tidy_keys(values: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """The values under lower-case keys with underscores: `Learning-Rate` is `learning_rate`."""
+    tidied = {key.strip().lower().replace("-", "_"): value for key, value in values.items()}
+    if len(tidied) < len(values):
+        raise UsageError(f"{where} gives one setting twice, in different spellings. Remove one.")
+    return tidied
 
 
 def refuse_inside(out: Place, inputs: Iterable[Place | None], option: str = "--out") -> None:

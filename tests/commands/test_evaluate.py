@@ -34,7 +34,7 @@ def test_renamed_resized_and_reencoded_training_images_are_not_scored(tiny_run, 
 def test_classes_are_matched_by_name(tiny_model, new_lesions, tmp_path, capsys):
     data = relabelled(new_lesions, tmp_path / "data", {"mel": "Melanoma ", "akiec": "Solar keratosis"})
     assert lesionlab.evaluate(data, tiny_model).confusion == lesionlab.evaluate(new_lesions, tiny_model).confusion
-    assert "of ak are scored as akiec" in capsys.readouterr().err
+    assert "of ak count as akiec" in capsys.readouterr().err
 
 
 def test_benign_or_malignant_truth_gives_the_referral_scores(tiny_model, new_lesions, tmp_path):
@@ -47,7 +47,7 @@ def test_benign_or_malignant_truth_gives_the_referral_scores(tiny_model, new_les
 def test_a_class_that_the_model_lacks_is_named(tiny_model, new_lesions, tmp_path, capsys):
     data = relabelled(new_lesions, tmp_path / "data", {"df": "oddity"})
     scores, said = lesionlab.evaluate(data, tiny_model), capsys.readouterr().err
-    assert list(scores.lacking) == ["oddity"]
+    assert list(scores.lacking) == ["unknown label 1"]
     assert f"class scores are of {sum(map(sum, scores.confusion))} images" in " ".join(scores.notes)
     assert 'lacks the class "oddity"' in said
     assert '--relabel "oddity=CLASS"' in said
@@ -58,3 +58,23 @@ def test_data_with_none_of_the_models_classes_is_refused(tiny_model, new_lesions
     labels = {code: f"kind {n}" for n, code in enumerate(["akiec", "bcc", "bkl", "df", "mel", "nv", "vasc"])}
     with pytest.raises(LesionlabError, match="lesionlab adapt"):
         lesionlab.evaluate(relabelled(new_lesions, tmp_path / "data", labels), tiny_model)
+
+
+def test_data_that_brings_a_split_is_scored_on_its_test_side(tiny_model, new_lesions, tmp_path, capsys):
+    table = pd.read_csv(shutil.copytree(new_lesions, tmp_path / "data") / "labels.csv")
+    tested = table["lesion_id"].str[-1].isin(["0", "1", "2"])
+    table.assign(split=tested.map({True: "test", False: "train"})).to_csv(tmp_path / "data/labels.csv", index=False)
+    assert lesionlab.evaluate(tmp_path / "data", tiny_model).images == tested.sum()
+    assert "--all-sides" in capsys.readouterr().err
+    assert lesionlab.evaluate(tmp_path / "data", tiny_model, all_sides=True).images == len(table)
+
+
+def test_new_photographs_of_a_runs_lesions_are_left_out_by_their_ids(tiny_run, lesions, new_lesions, tmp_path):
+    table = pd.read_csv(shutil.copytree(new_lesions, tmp_path / "data") / "labels.csv")
+    trained = pd.read_csv(tiny_run.folder / "split.csv").query("side == 'train'")["image"].iloc[0]
+    known = pd.read_csv(lesions / "labels.csv").set_index("image")["lesion_id"][trained.removeprefix("images/")]
+    again = table["lesion_id"] == table["lesion_id"][0]
+    table.loc[again, "lesion_id"] = known.upper().replace("_", "_00")
+    table.to_csv(tmp_path / "data/labels.csv", index=False)
+    assert lesionlab.evaluate(tmp_path / "data", tiny_run.folder).excluded == again.sum()
+    assert lesionlab.evaluate(tmp_path / "data", tiny_run.folder, unrelated_ids=True).excluded == 0

@@ -9,8 +9,12 @@ from filelock import FileLock
 import lesionlab
 from lesionlab import LesionlabError, UsageError
 from lesionlab.files import read_csv
+from lesionlab.splits.loading import load_dataset
+from lesionlab.splits.split import split_dataset
 from lesionlab.steps import fitting
+from lesionlab.tables.options import ReadOptions
 from lesionlab.training import hardware
+from lesionlab.training.learner import Learner
 
 
 @pytest.fixture
@@ -36,7 +40,12 @@ def plan(monkeypatch):
 
 def test_a_run_folder_holds_its_files_and_a_model_far_above_chance(tiny_run, tiny_recipe):
     names = "run.json recipe.toml split.csv history.csv checkpoint.safetensors model.onnx predictions.csv metrics.json"
-    assert {path.name for path in tiny_run.folder.glob("[!.]*")} == {*names.split(), "report.html", "gallery.html"}
+    assert {path.name for path in tiny_run.folder.glob("[!.]*")} == {
+        *names.split(),
+        "report.html",
+        "gallery.html",
+        "seen.json",
+    }
     assert tiny_run.scores.balanced_accuracy.value > 0.5
     assert json.loads((tiny_run.folder / "metrics.json").read_text()) == tiny_run.model.card.scores["test"]
     assert lesionlab.load_recipe(tiny_run.folder / "recipe.toml") == tiny_recipe
@@ -117,3 +126,29 @@ def test_other_data_can_be_the_test_side(lesions, new_lesions, tiny_recipe, tmp_
     sides = pd.read_csv(plan(lesions, tiny_recipe, test=new_lesions, out=tmp_path / "run") / "split.csv")["side"]
     assert (sides == "test").sum() == len(read_csv(new_lesions / "labels.csv"))
     assert (sides == "validation").sum() / sides.isin(["train", "validation"]).sum() == pytest.approx(0.15, abs=0.03)
+
+
+def test_what_follows_training_makes_a_new_model_from_the_kept_weights(copied_run, lesions, tiny_recipe, monkeypatch):
+    before = {path: path.read_bytes() for path in copied_run.glob("[!.]*")}
+    monkeypatch.delattr(Learner, "step")
+    beside = lesionlab.train(lesions, tiny_recipe, {"views": 1}, out=copied_run.with_name("one-view"))
+    inside = lesionlab.train(lesions, tiny_recipe, {"coverage": 0.5}, out=copied_run)
+    assert beside.model.card.recipe["views"] == 1
+    assert beside.scores.auc.value > 0.8
+    assert (inside.folder, inside.model.card.thresholds.coverage) == (copied_run / "coverage-0.5", 0.5)
+    assert inside.scores.confusion == lesionlab.train(lesions, tiny_recipe, out=copied_run).scores.confusion
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_new_ids_make_a_different_run(copied_run, lesions, tiny_recipe):
+    with pytest.raises(UsageError, match="the split changed"):
+        lesionlab.train(lesions, tiny_recipe, out=copied_run, lesion_column="", second_photographs=False)
+
+
+def test_lesions_are_drawn_equally_often_where_only_patients_have_ids(lesions, tiny_recipe, tmp_path):
+    data = shutil.copytree(lesions, tmp_path / "data")
+    table = pd.read_csv(data / "labels.csv").groupby("lesion_id").head(1)
+    patients = table["diagnosis"] + (table.groupby("diagnosis").cumcount() ** 0.8).astype(int).astype(str)
+    table.assign(patient=patients).drop(columns="lesion_id").to_csv(data / "labels.csv", index=False)
+    train = fitting.examples(split_dataset(load_dataset(data, ReadOptions()), 0), tiny_recipe, "train")
+    assert len(set(train.lesions)) == len(train.lesions)

@@ -14,7 +14,7 @@ def model():
 
 def test_it_is_small_and_was_made_by_the_standard_recipe_on_ham10000_alone(model):
     assert model.path.stat().st_size <= 35_000_000
-    assert model.card.recipe == lesionlab.load_recipe("standard").model_dump(mode="json", exclude={"search"})
+    assert lesionlab.Recipe(**model.card.recipe) == lesionlab.load_recipe("standard", {"search": {}})
     assert sum(model.card.images.values()) == 10_015
     assert "CC BY-NC 4.0" in model.card.licence
 

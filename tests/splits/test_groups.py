@@ -15,7 +15,7 @@ NO_PAIRS = np.empty((0, 2), dtype=int)
 
 def table(ids):
     digests = [hashlib.sha256(bytes([number])).hexdigest() for number in range(len(ids))]
-    return pd.DataFrame(ids, columns=["patient", "lesion"]).assign(digest=digests)
+    return pd.DataFrame(ids, columns=["patient", "lesion"]).assign(digest=digests, dataset=0)
 
 
 @given(TABLES, st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=3))

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from lesionlab import LesionlabError, UsageError
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.splits.split import split_dataset, split_folds
+from lesionlab.splits.folds import split_folds, split_sources
+from lesionlab.splits.split import split_dataset
 
 
 def dataset(groups_per_class, seed=0, most=4):
@@ -19,7 +20,7 @@ def dataset(groups_per_class, seed=0, most=4):
         for group in range(groups)
         for view in range(generator.integers(1, most + 1))
     ]
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).assign(dataset=0, source="", written=lambda rows: rows["label"])
     return Dataset(table.assign(digest=[hashlib.md5(name.encode()).hexdigest() for name in table["image"]]), {})
 
 
@@ -93,7 +94,7 @@ def test_a_brought_test_side_is_kept_and_the_rest_is_split_85_15(capsys):
 
 def test_groups_for_training_only_are_never_held_out():
     data, seen = dataset({"a": 30, "b": 30}), {f"a-{group}" for group in range(15)}
-    for split in (split_dataset(data, 0, seen), *split_folds(data, 3, 0, seen)):
+    for split in (split_dataset(data, 0, train_only=seen), *split_folds(data, 3, 0, train_only=seen)):
         assert set(split.table["side"][split.table["group"].isin(seen)]) == {"train"}
 
 
@@ -118,3 +119,49 @@ def test_test_data_that_covers_every_lesion_leaves_nothing_to_train_on():
     data.rows.loc[data.rows["image"].str.endswith("-0"), "side"] = "test"
     with pytest.raises(LesionlabError, match="No image is left to train on"):
         split_dataset(data, 0)
+
+
+@given(st.integers(2, 10), st.integers(0, 99))
+def test_folds_get_a_rare_classs_lesions_evenly(folds, seed):
+    splits = split_folds(dataset({"a": 60, "b": 25, "rare": 12}, seed, most=7), folds, seed)
+    lesions = pd.DataFrame(split.rows("test").groupby("label")["group"].nunique() for split in splits)
+    assert (lesions.max() - lesions.min()).max() <= 1
+    assert lesions.notna().all(axis=None)
+
+
+def two_sources():
+    data = dataset({"a": 400, "b": 200})
+    numbers = data.rows["group"].str[2:].astype(int)
+    data.rows["source"] = np.where(numbers < np.where(data.rows["label"] == "a", 60, 140), "small", "large")
+    return data
+
+
+@given(st.integers(0, 99))
+def test_each_source_gives_its_share_of_each_class(seed):
+    rows = split_dataset(two_sources(), seed, {"test": 0.2, "validation": 0.1}).table
+    shares = pd.crosstab([rows["source"], rows["label"]], rows["side"], normalize="index")
+    np.testing.assert_allclose(shares[["train", "validation", "test"]], [[0.7, 0.1, 0.2]] * 4, atol=0.04)
+
+
+def test_a_dataset_that_brings_no_split_is_split_beside_one_that_does():
+    data = two_sources()
+    small = data.rows["source"] == "small"
+    data.rows["dataset"] = small.astype(int)
+    data.rows.loc[small & data.rows["group"].str.endswith("1"), "side"] = "test"
+    tested = split_dataset(data, 0).rows("test")
+    assert set(tested.query("source == 'small'")["image"]) == set(data.rows.query("side == 'test'")["image"])
+    assert (tested["source"] == "large").sum() / (~small).sum() == pytest.approx(0.15, abs=0.01)
+
+
+def test_a_source_that_is_held_out_takes_its_lesions_other_images_out_of_training():
+    data = two_sources()
+    data.rows.loc[data.rows["image"] == "a-399-0", "group"] = "a-0"
+    for split, away in zip(split_sources(data, 0), ["large", "small"], strict=True):
+        assert set(split.rows("test")["image"]) == set(data.rows["image"][data.rows["source"] == away])
+        assert set(split.rows("left out")["group"]) == {"a-0"}
+        assert away not in {*split.seen["source"], *split.rows("home test")["source"]}
+
+
+def test_one_source_cannot_be_held_out():
+    with pytest.raises(UsageError, match="this data has 1"):
+        split_sources(dataset({"a": 30, "b": 30}), 0)

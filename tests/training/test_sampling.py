@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from lesionlab import Recipe, UsageError, load_recipe
 from lesionlab.training.optimizers import learning_rate
-from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, share_out
+from lesionlab.training.sampling import draw_epoch, expected_draws, share_out
 
 LABELS = np.repeat([0, 1], [90, 10])
 ALONE = np.arange(100)
@@ -35,18 +35,6 @@ def test_each_image_is_drawn_its_expected_count_rounded_up_or_down(per_class, se
     drawn = np.bincount(draw_epoch(expected, np.random.default_rng(seed)), minlength=100)
     assert drawn.sum() == 2 * per_class
     assert np.abs(drawn - expected).max() < 1
-
-
-def test_lcnet_weighs_a_class_by_the_total_over_twice_its_size():
-    offsets, weights = loss_terms(LABELS, np.ones(100), load_recipe("lcnet"))
-    np.testing.assert_allclose(weights, [100 / 180, 100 / 20])
-    assert not offsets.any()
-
-
-def test_the_adjusted_loss_adds_the_log_of_the_drawn_mix():
-    offsets, weights = loss_terms(LABELS, np.ones(100), Recipe())
-    np.testing.assert_allclose(np.exp(offsets), [0.9, 0.1])
-    assert weights.tolist() == [1, 1]
 
 
 @given(st.integers(16, 200), st.sampled_from([2, 4]))

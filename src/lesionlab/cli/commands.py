@@ -18,6 +18,8 @@ from lesionlab.cli.options import (
     Out,
     Prevalence,
     RecipeName,
+    UnrelatedIds,
+    fold_count,
     reads_data,
     settings,
 )
@@ -74,7 +76,7 @@ def train(
     **reading: Any,
 ) -> None:
     """Train, calibrate, test and report. The same command again resumes."""
-    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=folds, out=out, **reading))
+    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=fold_count(folds), out=out, **reading))
 
 
 @app.command()
@@ -116,20 +118,30 @@ def adapt(
     assignments: Assignments = None,
     folds: Folds = None,
     out: Out = None,
+    unrelated_ids: UnrelatedIds = False,
     **reading: Any,
 ) -> None:
     """Fit a model's last layer to your own images and classes, offline.
 
-    --set takes split_seed, sensitivity and coverage.
+    --set takes split_seed, validation_share, test_share, adjust_sources, sensitivity and coverage.
     """
-    print(lesionlab.adapt(data, model, settings(assignments), folds=folds, out=out, **reading))
+    reading["unrelated_ids"] = unrelated_ids
+    print(lesionlab.adapt(data, model, settings(assignments), folds=fold_count(folds), out=out, **reading))
 
 
 @app.command()
 @reads_data
-def evaluate(data: Data, model: ModelPath = None, as_json: AsJson = False, out: Out = None, **reading: Any) -> None:
+def evaluate(
+    data: Data,
+    model: ModelPath = None,
+    as_json: AsJson = False,
+    out: Out = None,
+    all_sides: Annotated[bool, Option("--all-sides", help="Score more than the data's own test side.")] = False,
+    unrelated_ids: UnrelatedIds = False,
+    **reading: Any,
+) -> None:
     """Score a model on labelled images that it has not seen."""
-    scores = lesionlab.evaluate(data, model, out=out, **reading)
+    scores = lesionlab.evaluate(data, model, out=out, all_sides=all_sides, unrelated_ids=unrelated_ids, **reading)
     print(scores.model_dump_json(indent=2) if as_json else scores)
 
 

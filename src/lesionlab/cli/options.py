@@ -10,7 +10,10 @@ from typer import Argument, Option
 
 from lesionlab.errors import UsageError
 
-Data = Annotated[str, Argument(metavar="DATA", help="A folder, a zip, a label table, ham10000 or isic2018-test.")]
+Data = Annotated[
+    list[str],
+    Argument(metavar="DATA…", help="Folders, zips, label tables, ham10000, milk10k, isic2018-test, or a data file."),
+]
 ModelPath = Annotated[
     Path | None, Option("--model", metavar="M", help="A model file or a run folder. The default is the built-in model.")
 ]
@@ -23,7 +26,11 @@ RecipeName = Annotated[
     ),
 ]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")]
-Folds = Annotated[int | None, Option("--folds", metavar="K", help="Cross-validate in K grouped folds.")]
+Folds = Annotated[
+    str | None,
+    Option("--folds", metavar="K|source", help="Cross-validate in K folds, or hold each source out in turn."),
+]
+UnrelatedIds = Annotated[bool, Option("--unrelated-ids", help="The same ids as in the model's run mean other people.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder for the results.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Prevalence = Annotated[
@@ -44,6 +51,7 @@ _READING = {
     "lesion_column": _reading(str | None, "The column of lesion ids.", metavar="NAME"),
     "patient_column": _reading(str | None, "The column of patient ids.", metavar="NAME"),
     "split_column": _reading(str | None, "The column that gives train, validation or test.", metavar="NAME"),
+    "source_column": _reading(str | None, "The column that gives each image's clinic.", metavar="NAME"),
     "relabel": _reading(list[str] | None, "Merge a class into another, or drop it (OLD=drop).", metavar="OLD=NEW"),
     "malignant": _reading(list[str] | None, "Which of your own classes are malignant.", metavar="CLASS,…"),
     "skip_bad": _reading(bool | None, "Leave out missing, unreadable and contradictory images.", "--skip-bad"),
@@ -77,6 +85,10 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     from lesionlab.recipes.loading import parse_settings
 
     return parse_settings(assignments or [])
+
+
+def fold_count(folds: str | None) -> Any:
+    return folds and (int(folds) if folds.removeprefix("-").isdecimal() else folds.lower())
 
 
 def _relabelling(pair: str) -> tuple[str, str | None]:

@@ -1,10 +1,12 @@
 """`lesionlab audit`: what a dataset holds, and what is wrong with it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lesionlab.console import remark
+from lesionlab.console import remark, some
+from lesionlab.datasets.data_file import Data, entries
 from lesionlab.errors import UsageError
 from lesionlab.report.inventory import Audit
 from lesionlab.report.page import is_page
@@ -14,17 +16,26 @@ from lesionlab.tables.options import ReadOptions
 __all__ = ["Audit", "audit"]
 
 
-def audit(data: str | Path, *, out: str | Path | None = None, **reading: Any) -> Audit:
-    """Read every image of `data`, and list bad files and rows instead of stopping at them.
+def audit(data: Data, *, out: str | Path | None = None, **options: Any) -> Audit:
+    """Read every image, and list bad files and rows instead of stopping at them.
 
-    `out` is an .html file for a page with the found pairs side by side. `reading` takes the fields of `ReadOptions`.
+    Args:
+        data, options: As for `train`.
+        out: An .html file for a page with the found pairs side by side.
+
+    Example:
+        audit(["ham10000", "clinic/"]).same_lesion
     """
     page = None if out is None else _free_page(Path(out))
-    found = Audit(inspect_dataset(data, ReadOptions(**reading)))
+    dataset = inspect_dataset(data, ReadOptions(**options))
+    # An audit is private, so a numbered source can have its own name.
+    found = Audit(replace(dataset, rows=dataset.rows.replace({"source": dict(dataset.source_key)})))
     if page:
         from lesionlab.report.audit_report import write_audit_report  # Matplotlib is slow to import
 
-        write_audit_report(page, found, f"Audit of {Path(data).absolute().name}")
+        write_audit_report(
+            page, found, f"Audit of {some([Path(entry.path).absolute().name for entry in entries(data)])}"
+        )
         remark(f"Wrote {page}. It is private: it may show photographs and file names.")
     return found
 

@@ -47,7 +47,8 @@ def demo(*, out: Place | None = None) -> Demo:
 
     `out` is the folder for the lesions and the run. The default is runs/demo.
 
-    >>> lesionlab.demo().run.scores.auc
+    Example:
+        demo().run.scores.auc
     """
     require_training("demo")
     remark(_GENERATED)

@@ -1,68 +1,90 @@
 """`lesionlab evaluate`."""
 
-import hashlib
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from lesionlab.console import remark
 from lesionlab.datasets.classes import ask_for_malignancy
+from lesionlab.datasets.data_file import Data
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.model_terms import explain_terms, in_models_terms
 from lesionlab.errors import LesionlabError
-from lesionlab.files import Place
-from lesionlab.images.fingerprints import find_copies
+from lesionlab.files import Place, read_csv
 from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.metrics.scores import Scores, score
 from lesionlab.model.card import Card
+from lesionlab.model.screening import screened
 from lesionlab.model.session import Model, load_model
-from lesionlab.runs.folders import claimed
-from lesionlab.runs.identity import contents, identify
+from lesionlab.runs.folders import claimed, stored_identity
+from lesionlab.runs.identity import Identity, contents, identify
 from lesionlab.runs.result import Result
-from lesionlab.steps.matching import matched
-from lesionlab.steps.splitting import load
+from lesionlab.runs.seen import model_digest, read_seen, seen_rows
+from lesionlab.runs.storage import PREDICTIONS
+from lesionlab.splits.loading import load_dataset
+from lesionlab.splits.split import Split
+from lesionlab.tables.options import ReadOptions
 
 
-def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | None = None, **options: Any) -> Scores:
-    """Score a model on labelled images, leaving out those that it has seen and the rest of their groups.
+def evaluate(
+    data: Data,
+    model: Place | Model | None = None,
+    *,
+    out: Place | None = None,
+    all_sides: bool = False,
+    unrelated_ids: bool = False,
+    **options: Any,
+) -> Scores:
+    """Score a model on labelled images, leaving out the pictures, lesions and patients that it has seen.
 
     Args:
         data, options: As for `train`.
         model: A model file, a run folder or a `Model`. The default is the built-in model.
         out: A folder for the answers, scores and report, which `compare` accepts.
+        all_sides: Score every image of data that brings a split, and not only its test side.
+        unrelated_ids: The same ids as in the model's run mean other people here.
 
-    >>> lesionlab.evaluate("new-cases.xlsx", "runs/clinic").referral.sensitivity
+    Example:
+        evaluate("new-cases.xlsx", "runs/clinic").referral.sensitivity
     """
     classifier = load_model(model)
-    card, dataset = classifier.card, load(data, options, out)
-    seen = seen_by(card, dataset)
-    if seen.all():
+    card, dataset = screened(classifier.card), load_dataset(data, ReadOptions(**options), out=out)
+    rows, seen = dataset.rows, seen_rows(classifier, dataset, unrelated_ids)
+    tested = rows["side"] == "test"
+    chosen = tested | ~tested.groupby(rows["dataset"]).transform("any") | all_sides
+    if seen[chosen].all():
         raise LesionlabError(
-            f"No image is left to score: the model was trained or calibrated on all {len(seen):,} images of {data}, or "
-            "on others of their lesions. Use images that it has not seen."
+            f"No image is left to score: the model was trained or calibrated on all {chosen.sum():,} images, or on "
+            "others of their lesions or patients. Use images that it has not seen."
         )
-    unseen, remarks = matched(dataset.take(~seen), card.classes, relabel=card.relabel)
-    if seen.any():
-        remarks.append(f"Left out {seen.sum():,} images that the model has seen, or that share a group with one.")
-        remark(remarks[-1])
-    if dataset.image_kind and card.image_kind and dataset.image_kind != card.image_kind:
-        remarks.append(f"These images are {dataset.image_kind}, but the model's were {card.image_kind}.")
-        remark(remarks[-1])
-    known = {code: flag for code, flag in dataset.malignancy.items() if flag is not None}
-    malignancy = {**dataset.malignancy, **card.malignancy, **known}
-    if not any(label in card.classes or malignancy.get(label) is not None for label in unseen.classes):
+    unseen = _for_model(dataset.take(chosen & ~seen), card, read_seen(classifier).relabel)
+    excluded = int((seen & chosen).sum())
+    cautions = {
+        f"Only the data's own test side is scored, and not its {(~chosen).sum():,} other images. "
+        "To score them all, pass --all-sides.": not chosen.all(),
+        f"Left out {excluded:,} images that the model has seen, or that share a group with one.": excluded,
+        f"These images are {' and '.join(unseen.kinds)}, but the model's were {' and '.join(card.image_kinds)}.": (
+            card.image_kinds and set(unseen.kinds) - set(card.image_kinds)
+        ),
+    }
+    remarks = [sentence for sentence, true in cautions.items() if true]
+    for sentence in (*remarks, card.notice):
+        remark(sentence)
+    remarks += explain_terms(unseen, card.classes)
+    if not any(label in card.classes or unseen.malignancy.get(label) is not None for label in unseen.classes):
         raise LesionlabError(
-            f"None of the data's classes ({', '.join(unseen.classes)}) is one of the model's "
+            f"None of the data's classes ({', '.join(dataset.classes)}) is one of the model's "
             f"({', '.join(card.classes)}). Match them with --relabel OLD=NEW, or use `lesionlab adapt`."
         )
-    ask_for_malignancy({label: malignancy.get(label) for label in unseen.classes})
+    ask_for_malignancy(
+        {own: unseen.malignancy[label] for own, label in unseen.rows[["data_label", "label"]].to_numpy()}
+    )
 
-    remark(card.notice)
-    identity = identify("evaluate", model=digest_of(classifier.path)) | contents(unseen.rows, malignancy)
-    with nullcontext() if out is None else claimed(out, "", identity) as folder:
-        outcomes = Outcomes(unseen.rows, classifier.answers(unseen.rows["file"].tolist()), malignancy, card.class_mix)
-        scores = score(outcomes, excluded=int(seen.sum()))
+    with claimed(out, "", _identity(Path(out), classifier, dataset, unseen)) if out else nullcontext() as folder:
+        answers = classifier.answers(unseen.rows["file"].tolist())
+        outcomes = Outcomes(unseen.rows, answers, unseen.malignancy, card.class_mix)
+        scores = score(outcomes, excluded=excluded)
         if folder:
             from lesionlab.steps.saving import save  # Matplotlib is slow to import
 
@@ -70,13 +92,19 @@ def evaluate(data: Place, model: Place | Model | None = None, *, out: Place | No
     return scores
 
 
-def seen_by(card: Card, dataset: Dataset) -> pd.Series:
-    """Which rows are in a group with an image that the model was trained or calibrated on."""
-    groups = dataset.rows["group"]
-    copies = find_copies(dataset.rows["fingerprint"].tolist(), card.seen)
-    return groups.isin(groups.iloc[copies[:, 0]])
+def _for_model(dataset: Dataset, card: Card, relabel: dict[str, str | None]) -> Dataset:
+    """The data in the model's terms. Where the data does not know a class's malignancy, the card may."""
+    dataset = in_models_terms(dataset, card.classes, relabel)
+    known = {code: flag for code, flag in dataset.malignancy.items() if flag is not None}
+    return replace(dataset, malignancy={**dataset.malignancy, **card.malignancy, **known})
 
 
-def digest_of(model: Path) -> str:
-    with model.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+def _identity(folder: Path, model: Model, dataset: Dataset, scored: Dataset) -> Identity:
+    """An older evaluation, by this model and of these images and maybe more of this data, is the same one."""
+    method = identify("evaluate", model=model_digest(model))
+    stored, answers = stored_identity(folder.expanduser()), folder.expanduser() / PREDICTIONS
+    if stored and "ids" not in stored and answers.exists():
+        digests = {row.get("digest") for row in read_csv(answers)}
+        if set(scored.rows["digest"]) <= digests <= set(dataset.rows["digest"]):
+            return stored | method
+    return method | contents(Split(scored, {"test": scored.rows.index.to_numpy()}, model.card.classes))

@@ -9,6 +9,7 @@ import numpy as np
 
 from lesionlab.commands.extras import require_training
 from lesionlab.console import leads, remark
+from lesionlab.datasets.data_file import Data
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import Place
 from lesionlab.metrics.scores import Scores
@@ -19,11 +20,13 @@ from lesionlab.runs.folders import RUNS
 from lesionlab.runs.identity import identify
 from lesionlab.runs.plan import planned
 from lesionlab.runs.result import PAPER_TEST, Paper
+from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
 from lesionlab.steps.calibrating import calibrate, familiar_images
-from lesionlab.steps.saving import finish, save
+from lesionlab.steps.saving import finish, resave, rescore, save
 from lesionlab.steps.scoring import score_model
-from lesionlab.steps.splitting import draw_splits, load
+from lesionlab.steps.splitting import draw_splits
+from lesionlab.tables.options import ReadOptions
 
 _NAMES = {"dcnn": "DCNN", "lcnet": "LCNet"}
 _TEST_SHARES = {"dcnn": 0.2, "lcnet": 0.3}
@@ -67,7 +70,7 @@ class Reproduction:
 
 
 def reproduce(
-    paper: str, data: Place, settings: Settings | None = None, *, out: Place | None = None, **options: Any
+    paper: str, data: Data, settings: Settings | None = None, *, out: Place | None = None, **options: Any
 ) -> Reproduction:
     """Set aside the test side that `train` would, follow the paper on the rest, and score the result both ways.
 
@@ -75,7 +78,8 @@ def reproduce(
         paper: "dcnn" or "lcnet".
         data, settings, out, options: As for `train`.
 
-    >>> lesionlab.reproduce("dcnn", "ham10000", {"per_class": 500}).unseen_lesions.balanced_accuracy
+    Example:
+        reproduce("dcnn", "ham10000", {"per_class": 500}).unseen_lesions.balanced_accuracy
     """
     paper = paper.lower()
     if paper not in _NAMES:
@@ -87,7 +91,7 @@ def reproduce(
     from lesionlab.steps.fitting import export, fit, with_training
     from lesionlab.steps.following import follow, in_training, release_followers
 
-    dataset = load(data, options, out or RUNS)
+    dataset = load_dataset(data, ReadOptions(**options), out=out or RUNS)
     training = recipe.model_copy(update={"per_class": 0})  # the rows are balanced already, before their split
     if not leads():
         follow(dataset, training)
@@ -103,6 +107,10 @@ def reproduce(
             result = score_model(model, split, recipe)
             result = replace(result, paper=_facts(paper, recipe, result.card, split))
             save(folder, with_training(result, folder, training), model)
+        for folder, split in plan.unscreened():
+            result = rescore(folder, split)
+            result = replace(result, paper=_facts(paper, recipe, result.card, split))
+            resave(folder, with_training(result, folder, training))
         run = release_followers(finish(plan))
     facts = _facts(paper, recipe, run.model.card, plan.splits[run.folder])
     return Reproduction(paper, run.folder, facts.claimed, facts.copied_share, facts.protocol, run.scores)
@@ -112,7 +120,7 @@ def paper_split(honest: Split, recipe: Recipe, test_share: float) -> Split:
     """The honest test side, and the rest split by image: after resampling, with replacement, if the recipe balances."""
     generator, tested, trained = np.random.default_rng(recipe.split_seed), [], []
     rest = honest.dataset.rows.iloc[np.union1d(honest.sides["train"], honest.sides["validation"])]
-    for label, members in rest.groupby("label"):
+    for label, members in rest[rest["label"].isin(honest.classes)].groupby("label"):
         if (count := recipe.per_class or len(members)) < 2:
             raise LesionlabError(f'The class "{label}" needs two images or more: one to train on and one to test.')
         drawn = members.index[generator.choice(len(members), count, replace=bool(recipe.per_class))].tolist()

@@ -5,6 +5,7 @@ from typing import Any
 
 from lesionlab.commands.extras import require_training
 from lesionlab.console import leads, remark
+from lesionlab.datasets.data_file import Data
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.errors import UsageError
 from lesionlab.files import Place
@@ -14,36 +15,39 @@ from lesionlab.runs.folders import RUNS, stored_identity
 from lesionlab.runs.identity import differences, digest, identify
 from lesionlab.runs.plan import planned
 from lesionlab.runs.storage import Run
+from lesionlab.splits.loading import load_dataset
 from lesionlab.steps.calibrating import calibrate
-from lesionlab.steps.saving import finish, save
+from lesionlab.steps.saving import finish, resave, rescore, save
 from lesionlab.steps.scoring import score_model
-from lesionlab.steps.splitting import draw_splits, load
+from lesionlab.steps.splitting import Folds, draw_splits
+from lesionlab.tables.options import ReadOptions
 
 _CPU_RECIPE, _GPU_RECIPE = "quick", "best"
 
 
 def train(
-    data: Place,
+    data: Data,
     recipe: RecipeSource | None = None,
     settings: Settings | None = None,
     *,
     test: Place | None = None,
-    folds: int | None = None,
+    folds: Folds = None,
     out: Place | None = None,
     **options: Any,
 ) -> Run:
     """Split, train, calibrate, test and report. The same call again resumes, or returns the finished run.
 
     Args:
-        data: A folder, a zip, a label table, or a public dataset's name.
+        data: A folder, a zip, a label table or a public dataset's name; a list of those; or a data file.
         recipe: A built-in recipe's name, a TOML file or a `Recipe`. The default suits the device.
         settings: Values in place of the recipe's own.
         test: Other data, to be the whole test side.
-        folds: Cross-validate in this many folds.
+        folds: Cross-validate in this many folds or, with "source", hold each source out in turn.
         out: The run's folder. The default is under runs/.
         options: How to read the data: the fields of `ReadOptions`.
 
-    >>> lesionlab.train("clinic/", "quick", {"epochs": 8}, out="runs/clinic").scores.balanced_accuracy
+    Example:
+        train("clinic/", "quick", {"epochs": 8}, out="runs/clinic").scores.balanced_accuracy
     """
     require_training("train")
     from lesionlab.steps.fitting import export, fit, with_training
@@ -52,7 +56,7 @@ def train(
     load_recipe(recipe or _CPU_RECIPE, settings)  # a wrong setting is refused before the data is read
     if test is not None and folds is not None:
         raise UsageError("--folds draws its own test sides, so it cannot go with --test. Drop one of them.")
-    dataset = load(data, options, out or RUNS, test)
+    dataset = load_dataset(data, ReadOptions(**options), test, out or RUNS)
     recipe = choose_recipe(recipe, settings, out, dataset)
     if not leads():
         return follow(dataset, recipe)
@@ -64,6 +68,8 @@ def train(
             model = calibrate(exported, split, trained.recipe)
             result = score_model(model, split, recipe)
             save(folder, with_training(result, folder, recipe), model)
+        for folder, split in plan.unscreened():
+            resave(folder, with_training(rescore(folder, split), folder, recipe))
         return release_followers(finish(plan))
 
 

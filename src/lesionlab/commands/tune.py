@@ -14,16 +14,20 @@ from lesionlab.calibration.temperature import calibrated, fit_calibration
 from lesionlab.commands.extras import require_training
 from lesionlab.commands.train import choose_recipe
 from lesionlab.console import printable
+from lesionlab.datasets.data_file import Data
 from lesionlab.errors import CollapsedError, LesionlabError, UsageError
 from lesionlab.files import Place, write_csv, write_text
 from lesionlab.metrics.quick import quick_scores
 from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe, recipe_text
 from lesionlab.recipes.schema import Recipe
 from lesionlab.report.search_report import write_search_report
-from lesionlab.runs.folders import RUNS, claimed, stored_identity
-from lesionlab.runs.identity import contents, identify
+from lesionlab.runs.folders import RUNS, stored_identity
+from lesionlab.runs.identity import identify
+from lesionlab.runs.plan import planned
+from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
-from lesionlab.steps.splitting import draw_splits, load
+from lesionlab.steps.splitting import draw_splits
+from lesionlab.tables.options import ReadOptions
 
 _SCORES = ["accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "log_loss"]
 
@@ -45,7 +49,7 @@ class Search:
 
 
 def tune(
-    data: Place,
+    data: Data,
     recipe: RecipeSource | None = None,
     settings: Settings | None = None,
     *,
@@ -62,15 +66,15 @@ def tune(
         trials: How many in all. The default is a whole grid, or else 20.
         storage: A database's URL. Workers that give the same one share the search.
 
-    >>> lesionlab.train("clinic/", lesionlab.tune("clinic/", "quick", trials=20).best)
+    Example:
+        train("clinic/", tune("clinic/", "quick", trials=20).best)
     """
     require_training("tune")
     if not (method := load_recipe(recipe or "quick", settings)).search:
         raise UsageError(f"The recipe {method.name} has nothing to search. Give it a [search] table, as in the manual.")
-    dataset = load(data, options, out or RUNS)
+    dataset = load_dataset(data, ReadOptions(**options), out=out or RUNS)
     method = choose_recipe(recipe, settings, out, dataset)
-    [split] = draw_splits(dataset, method)
-    identity = identify("tune", method) | contents(split.table, dataset.malignancy)
+    splits = draw_splits(dataset, method)
 
     from lesionlab.training.cluster import place
     from lesionlab.training.search import ended_trials, open_study, search, settings_of
@@ -78,9 +82,10 @@ def tune(
     if place()[1] > 1:
         raise UsageError("`tune` does not run under torchrun. Start a worker for each device, with one --storage.")
     with (
-        claimed(out, f"tune-{method.name}", identity, alone=storage is None) as folder,
-        open_study(storage or f"sqlite:///{folder / 'study.db'}", _study_name(folder), method) as study,
+        planned(out, f"tune-{method.name}", identify("tune", method), method, splits, alone=storage is None) as plan,
+        open_study(storage or f"sqlite:///{plan.folder / 'study.db'}", _study_name(plan.folder), method) as study,
     ):
+        split = plan.splits[plan.folder]
         search(study, method, lambda changes, report: _attempt(method, changes, split, report), trials, storage is None)
         rows = [
             {"trial": trial.number, "state": trial.user_attrs.get("state", trial.state.name.lower())}
@@ -88,7 +93,7 @@ def tune(
             | trial.user_attrs.get("scores", {})
             for trial in ended_trials(study, method)
         ]
-        return _write(folder, method, rows)
+        return _write(plan.folder, method, rows)
 
 
 def _study_name(folder: Path) -> str:
@@ -112,8 +117,8 @@ def _attempt(recipe: Recipe, changes: Settings, split: Split, report: Callable[[
     except CollapsedError as error:
         error.scores = quick_scores(validation.labels, logits)
         raise
-    mix = np.bincount(train.labels) / len(train.labels)
-    probabilities = calibrated(logits, *fit_calibration(logits, validation.labels, mix), mix)
+    mix = np.bincount(known := train.labels[train.labels < len(split.classes)]) / len(known)
+    probabilities = calibrated(logits, *fit_calibration(logits, validation.labels, mix, validation.sources), mix)
     return quick_scores(validation.labels, np.log(probabilities.clip(min=1e-300)))
 
 

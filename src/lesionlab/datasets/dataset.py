@@ -28,7 +28,8 @@ class Dataset:
     A listed dataset's `rows` have `image` (a unique name), `file` (a `Source`), `label` (a class code), `written`
     (the label's own words), `lesion`, `patient`, `side`, `kind` (one of the `KINDS`) and the `METADATA`. `age` is a
     float, NaN if missing; the rest is text, "" if missing.
-    A loaded one adds `digest` (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
+    A loaded one has a `source` that is safe to publish, and adds `dataset` (a number), `digest`
+    (of the file's bytes), `width`, `height`, `fingerprint` (bytes) and `group` (text).
     """
 
     rows: pd.DataFrame
@@ -38,12 +39,19 @@ class Dataset:
     relabel: Mapping[str, str | None] = field(default_factory=dict)
     public: tuple[str, ...] = ()  # the public sets that the images are from, as keys of `public.NAMES`
     licence: str | None = None  # terms and credit, in fixed words
+    source_key: Mapping[str, str] = field(default_factory=dict)  # what each numbered source stands for; private
+    test_given: bool = False  # the test side is other data, so none is drawn
+    searched: bool = True  # for second photographs
 
     @property
     def image_kind(self) -> str | None:
         """The kind of all the images, if they are known to be of one."""
         kinds = set(self.rows.get("kind", ()))
         return (kinds.pop() or None) if len(kinds) == 1 else None
+
+    @property
+    def kinds(self) -> list[str]:
+        return sorted(set(self.rows["kind"]) - {""})
 
     @property
     def classes(self) -> list[str]:

@@ -78,7 +78,7 @@ def generate_lesions(folder: Path, lesions_per_class: int = 40, seed: int = 0) -
             name = f"generated_{number:04}{view}.jpg"
             with atomic(folder / "images" / name) as partial:
                 Image.fromarray(_view(rng, canvas)).save(partial, quality=90)
-            rows.append((name, f"lesion_{number:04}", code, *metadata))
+            rows.append((name, f"lesion_{10_000 * seed + number:04}", code, *metadata))
         return rows
 
     lesions = in_parallel(write_lesion, range(lesions_per_class * len(codes)))

@@ -13,6 +13,8 @@ CARD_KEY = "lesionlab"
 _IMAGE_KINDS = {
     "dermoscopic": "dermoscopic images",
     "clinical": "clinical close-up photographs",
+    "total-body": "crops of total-body photographs",
+    "confocal": "confocal images",
     "generated": "generated lesions only",
 }
 
@@ -50,8 +52,11 @@ class Card(BaseModel):
     relabel: dict[str, str | None] = {}
     images: dict[str, int]  # the count on each side
     scores: dict[str, Any] = {}  # "validation" and "test", each in the form of `evaluate`
-    image_kind: str | None = None
+    image_kind: str | None = None  # where all its images were of one
+    image_kinds: list[str] = []
+    datasets: list[str] = []  # the public ones that it has seen
     licence: str | None = None
+    screened: bool = False  # built from the list of what may go in, so it holds no cell of a user's table
     versions: dict[str, str]
     fingerprints: list[str] = []  # base64, of the images trained or calibrated on
     checksum: str | None = None  # set by `write_model_file`
@@ -75,8 +80,9 @@ class Card(BaseModel):
     @property
     def notice(self) -> str:
         """What goes with every result."""
-        kind = _IMAGE_KINDS.get(self.image_kind or "", "images like those it was trained on")
-        return f"This model is for {kind}. Research software, not a medical device."
+        kinds = [text for kind, text in _IMAGE_KINDS.items() if kind in (self.image_kind, *self.image_kinds)]
+        suited = " and ".join(kinds) or "images like those it was trained on"
+        return f"This model is for {suited}. Research software, not a medical device."
 
     @property
     def cautions(self) -> list[str]:

@@ -23,6 +23,7 @@ class Exported:
     layer: LastLayer
     embed: Embed  # runs the backbone
     quantised: bool = False
+    licence: str | None = None  # the terms of the weights that it started from
 
     def logits(self, pixels: Pixels) -> np.ndarray:
         return self.layer.logits(self.embed(pixels).features)

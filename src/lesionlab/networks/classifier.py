@@ -24,6 +24,7 @@ class Classifier(nn.Module):
     def __init__(self, backbone: nn.Module, features: int, middle: str, classes: int) -> None:
         super().__init__()
         self.middle = middle
+        self.licence = getattr(backbone, "licence", None)
         self.backbone = backbone
         self.head = nn.Linear(features, classes)
         self.any_size = isinstance(backbone, TimmBackbone) and not backbone.timm.pretrained_cfg.get("fixed_input_size")

@@ -23,6 +23,8 @@ class TimmBackbone(nn.Module):
     def __init__(self, recipe: Recipe, load_weights: bool) -> None:
         super().__init__()
         self.timm = _create(recipe, load_weights)
+        terms = self.timm.pretrained_cfg.get("license") or "see its model card"
+        self.licence = None if recipe.weights == "none" else f"The starting weights of {recipe.network}: {terms}."
         self.dropout = nn.Dropout(recipe.dropout)
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(self.timm.pretrained_cfg[key]).view(1, 3, 1, 1), persistent=False)

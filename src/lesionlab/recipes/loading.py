@@ -11,6 +11,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from lesionlab.errors import UsageError
+from lesionlab.files import read_toml, tidy_keys
 from lesionlab.recipes.schema import AFTER_TRAINING, RECIPE_FORMAT, Range, Recipe
 
 RecipeSource = str | os.PathLike[str] | Recipe
@@ -20,7 +21,7 @@ _FOLDER = Path(__file__).parent
 NAMES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 # These decide what is compared or how it is reported, so trials that differ in them could not be ranked.
-_NOT_SEARCHED = ("name", "search", "split_seed", *AFTER_TRAINING)
+_NOT_SEARCHED = ("name", "search", "split_seed", "validation_share", "test_share", *AFTER_TRAINING)
 # Under these sizes, a paper's network pools an image away to nothing.
 PAPER_NETWORKS = {"dcnn": 22, "lcnet": 33}  # each with the smallest size that it takes
 
@@ -33,7 +34,7 @@ def load_recipe(recipe: RecipeSource, settings: Settings | None = None) -> Recip
         values = _read(_FOLDER / f"{str(recipe).lower()}.toml")
     else:
         values = _read(Path(recipe).expanduser())
-    settings = _tidy(settings or {}, "--set")
+    settings = tidy_keys(settings or {}, "--set")
     searched = values.get("search")
     if isinstance(searched, dict):
         values["search"] = {key: space for key, space in searched.items() if key not in settings}
@@ -62,13 +63,7 @@ def recipe_text(recipe: Recipe) -> str:
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise UsageError(f'There is no recipe "{path}". Give a TOML file, or one of {", ".join(NAMES)}.')
-    try:
-        values = _tidy(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
-    except tomllib.TOMLDecodeError as error:
-        hint = 'Write a line as `network = "dcnn"`, `flips = false` or `learning_rate = 0.001`'
-        raise UsageError(f"{path} is not a TOML file: {error}. {hint}.") from error
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+    values = read_toml(path, 'network = "dcnn"`, `flips = false` or `learning_rate = 0.001')
     if (found := values.pop("format", RECIPE_FORMAT)) != RECIPE_FORMAT:
         raise UsageError(f"{path} is in recipe format {found!r}, not {RECIPE_FORMAT}. Upgrade lesionlab to use it.")
     if not values:
@@ -77,13 +72,6 @@ def _read(path: Path) -> dict[str, Any]:
     if base is not None and base not in NAMES:
         raise UsageError(f'{path}: base is one of {", ".join(NAMES)}, not "{base}".')
     return (_read(_FOLDER / f"{base}.toml") if base else {}) | {"name": path.stem} | values
-
-
-def _tidy(values: Settings, where: str) -> dict[str, Any]:
-    tidied = {key.strip().lower().replace("-", "_"): value for key, value in values.items()}
-    if len(tidied) < len(values):
-        raise UsageError(f"{where} gives one setting twice, in different spellings. Remove one.")
-    return tidied
 
 
 def _checked(values: dict[str, Any], where: str) -> Recipe:

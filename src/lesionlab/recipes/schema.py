@@ -11,6 +11,7 @@ RECIPE_FORMAT = 1
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
+HeldOut = Annotated[float, Field(gt=0, lt=0.5)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 _AFTER = "Marks a setting that training does not depend on."
@@ -56,6 +57,7 @@ class Recipe(BaseModel):
     oversample: Annotated[float, Field(ge=0, le=1)] = 0.0
     sample_lesions: bool = True
     loss: Literal["adjusted", "weighted", "plain"] = "adjusted"
+    adjust_sources: bool = True
 
     rotation: Annotated[float, Field(ge=0, le=360)] = 180.0
     flips: bool = True
@@ -91,6 +93,8 @@ class Recipe(BaseModel):
 
     seed: Seed = 0
     split_seed: Seed = 0
+    validation_share: HeldOut = 0.15
+    test_share: HeldOut = 0.15
 
     search: dict[str, Range | Annotated[list[Any], Field(min_length=1)]] = {}
 
@@ -112,6 +116,10 @@ class Recipe(BaseModel):
         if zoom[0] > zoom[1]:
             raise ValueError("give the smaller value first")
         return zoom
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {"test": self.test_share, "validation": self.validation_share}
 
     @property
     def preparation(self) -> Preparation:

@@ -32,12 +32,20 @@ def write_gallery(path: Path, findings: Result) -> None:
         title=findings.title,
         card=findings.card,
         name=findings.name,
+        source_key=findings.dataset.source_key,
+        label_key=_label_key(rows, findings),
         samples={code: chosen.to_dict("records") for code, chosen in samples.groupby("label")},
         stages=list(_stages(samples.drop_duplicates("label").head(_PREPARED), findings.card.preparation)),
         augmented=[] if augmented is None else [[address(view) for view in views] for views in augmented],
         errors=list(_errors(findings, rows.set_index("image")["file"])),
     )
     write_text(path, html)
+
+
+def _label_key(rows: pd.DataFrame, findings: Result) -> dict[str, str]:
+    """What each numbered label stands for."""
+    pairs = zip(rows["label"], rows.get("data_label", rows["label"]), strict=True)
+    return {label: own for label, own in pairs if label != own and label not in findings.scores.classes}
 
 
 def _stages(samples: pd.DataFrame, preparation: Preparation) -> Iterator[dict[str, Any]]:

@@ -22,15 +22,16 @@ _LOCK = ".lock"
 _PLAN = {_RECORD, "recipe.toml", "split.csv"}
 
 
-def stored_identity(folder: Path) -> Identity | None:
+def stored_identity(folder: Path, strict: bool = False) -> Identity | None:
+    """None for a folder that holds no run. One in a newer format is an error if `strict`, and otherwise no run."""
     try:
         identity = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
         found = identity.pop("format")
     except OSError, ValueError, KeyError, TypeError, AttributeError:
         return None
-    if found != RUN_FORMAT:
+    if found != RUN_FORMAT and strict:
         raise LesionlabError(f"{folder} is in run format {found}. Upgrade lesionlab to use it, or pass another --out.")
-    return identity
+    return identity if found == RUN_FORMAT else None
 
 
 @contextmanager
@@ -79,13 +80,13 @@ def _holds(folder: Path, identity: Identity) -> bool:
 
 
 def _refuse_other(folder: Path, identity: Identity) -> None:
-    stored = stored_identity(folder)
+    stored = stored_identity(folder, strict=True)
     if stored is None:
         if folder.is_file():
             raise UsageError(f"{folder} is a file. --out names a folder.")
         if any(not path.name.startswith(".") for path in folder.glob("*")):
             raise UsageError(f"{folder} already holds other files. Pass an --out that is new or empty.")
-    elif (changes := differences(stored, identity)) and not _never_began(folder):
+    elif (changes := differences(stored, identity)) and (stored["command"] == "tune" or not _never_began(folder)):
         raise UsageError(f"{folder} holds a different run: {'; '.join(changes)}. Pass another --out.")
 
 

@@ -1,12 +1,11 @@
 """What makes a run the same run."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
-
 from lesionlab.recipes.schema import Recipe
+from lesionlab.splits.split import Split
 
 type Identity = dict[str, Any]
 
@@ -17,22 +16,30 @@ def identify(command: str, recipe: Recipe | None = None, **more: object) -> Iden
     return {"command": command, **more} | ({"recipe": recipe.model_dump(mode="json", exclude=unused)} if recipe else {})
 
 
-def contents(rows: pd.DataFrame, malignancy: Mapping[str, bool | None]) -> Identity:
-    """The part of an identity that comes from the images' content, labels, groups and sides. Names do not count."""
+def contents(split: Split) -> Identity:
+    """The part of an identity that comes from the images' content, labels, ids and sides. Names do not count."""
+    table, dataset = split.table, split.dataset
+    given = dataset.rows[["digest", "data_label", "patient", "lesion", "side", "source"]].astype(str).to_numpy()
     return {
-        "images": digest(rows["digest"]),
-        "labels": digest(rows["digest"] + rows["label"]),
-        "malignancy": {code: malignancy.get(code) for code in sorted(set(rows["label"]))},
-        "split": digest(rows["digest"] + rows["group"] + rows["side"]),
+        "images": digest(table["digest"]),
+        "labels": digest(table["digest"] + table["data_label"]),
+        "malignancy": {code: dataset.malignancy.get(code) for code in sorted(set(table["data_label"]))},
+        "split": digest(table["digest"] + table["group"] + table["side"]),
+        "ids": digest([*map("\t".join, given), str(dataset.searched)]),  # with all else that the split is drawn from
     }
 
 
+def changed_settings(stored: Identity, identity: Identity) -> dict[str, tuple[object, object]]:
+    """Each setting's stored and present value, where they differ. One that a stored recipe lacks had the default."""
+    before, now = (Recipe().model_dump(mode="json") | each.get("recipe", {}) for each in (stored, identity))
+    return {key: (before[key], now.get(key)) for key in before if before[key] != now.get(key)}
+
+
 def differences(stored: Identity, identity: Identity) -> list[str]:
-    """How a stored run differs from this one, in words. A setting that it lacks had the default."""
+    """How a stored run differs from this one, in words."""
     if stored["command"] != identity["command"]:
         return [f"it was made by `lesionlab {stored['command']}`"]
-    before, now = (Recipe().model_dump(mode="json") | each.get("recipe", {}) for each in (stored, identity))
-    changes = [f"{key} was {before[key]}, now {now.get(key)}" for key in before if before[key] != now.get(key)]
+    changes = [f"{key} was {before}, now {now}" for key, (before, now) in changed_settings(stored, identity).items()]
     # Other images imply other labels and another split, so the first difference is the cause.
     parts = [key for key in identity | stored if key != "recipe" and stored.get(key) != identity.get(key)]
     return [*changes, *(f"the {key} changed" for key in parts[:1])]

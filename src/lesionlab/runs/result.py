@@ -51,6 +51,8 @@ class Result:
 
     @property
     def title(self) -> str:
+        if self.scores.sources:
+            return f"Each of {len(self.folds)} sources held out"
         if self.folds:
             return f"Cross-validation in {len(self.folds)} folds"
         if self.paper:

@@ -19,9 +19,10 @@ from lesionlab.splits.split import Split
 
 CHECKPOINT = "checkpoint.safetensors"
 HISTORY = "history.csv"
+PREDICTIONS = "predictions.csv"
+SPLIT = "split.csv"
 
 _METRICS = "metrics.json"
-_PREDICTIONS = "predictions.csv"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Run:
     def _heading(self) -> str:
         if not self.folds:
             return "On the test side, which was read once:"
+        if self.scores.sources:
+            return f"Each of {len(self.folds)} sources was held out in turn."
         values = [score.value for fold in self.folds if (score := fold.scores.balanced_accuracy)]
         spread = f"{np.mean(values):.3f} with a standard deviation of {np.std(values, ddof=1):.3f}"
         return f"The {len(self.folds)} folds have a mean balanced accuracy of {spread}. Pooled out of fold:"
@@ -57,17 +60,17 @@ class Run:
 
 def write_plan(folder: Path, recipe: Recipe, split: Split) -> None:
     """What is known before training: recipe.toml and split.csv. Those of a run that has begun stay as they are."""
-    if not (folder / "split.csv").exists():
+    if not (folder / SPLIT).exists():
         write_text(folder / "recipe.toml", recipe_text(recipe))
-        table = split.table.sort_values(["image", "side"])[["image", "group", "label", "side"]]
-        write_csv(folder / "split.csv", list(table), table.itertuples(index=False))
+        table = split.table.sort_values(["image", "side"])[["image", "group", "data_label", "side"]]
+        write_csv(folder / SPLIT, ["image", "group", "label", "side"], table.itertuples(index=False))
 
 
 def write_result(folder: Path, result: Result) -> None:
     """The data's problems, the answers, and last of all metrics.json, which marks the folder as finished."""
     if problems := [(problem.kind, problem.where, problem.message) for problem in result.dataset.problems]:
         write_csv(folder / "problems.csv", ["kind", "where", "message"], problems)
-    write_outcomes(folder / _PREDICTIONS, result.outcomes, f"{result.card.meaning} {result.card.notice}")
+    write_outcomes(folder / PREDICTIONS, result.outcomes, f"{result.card.meaning} {result.card.notice}")
     write_text(folder / _METRICS, result.scores.model_dump_json(indent=2))
 
 
@@ -91,6 +94,6 @@ def read_result(folder: Path, split: Split) -> Result:
     """A finished run's card, answers and scores."""
     run, dataset = read_run(folder), split.dataset
     card = run.model.card
-    answers = replace(read_outcomes(folder / _PREDICTIONS).answers, mix=card.carried_mix)
+    answers = replace(read_outcomes(folder / PREDICTIONS).answers, mix=card.carried_mix)
     outcomes = Outcomes(split.rows("test").reset_index(drop=True), answers, dataset.malignancy, card.class_mix)
     return Result(card, run.scores, outcomes, dataset, split)

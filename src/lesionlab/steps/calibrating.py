@@ -1,7 +1,7 @@
 """From an exported network to the model that is shipped: all that is fitted on validation, and the card."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 
 import numpy as np
@@ -18,8 +18,9 @@ from lesionlab.images.cameras import OtherCameras
 from lesionlab.model.card import Card, Thresholds
 from lesionlab.model.embedding import Exported
 from lesionlab.model.graph import Embedding, LastLayer, OodDetector, make_head
+from lesionlab.model.screening import known_relabelling
 from lesionlab.recipes.schema import Recipe
-from lesionlab.splits.split import LEFT_OUT, Split
+from lesionlab.splits.split import Split
 from lesionlab.steps.splitting import pixels_of
 
 _FAMILIAR_IMAGES = 600
@@ -50,22 +51,31 @@ def calibrate(
     """
     pixels, classes, layer = pixels_of(split.dataset, recipe), split.classes, exported.layer
     malignancy = {code: split.dataset.malignancy.get(code) for code in classes}
-    mix = split.rows("train")["label"].value_counts(normalize=True)[classes].to_numpy()
+    mix = split.rows("train")["label"].value_counts()[classes].pipe(lambda counts: counts / counts.sum()).to_numpy()
     aims = {"sensitivity": recipe.sensitivity, "coverage": recipe.coverage}
     t, a = 1.0, 0.0
     thresholds = Thresholds.model_validate({"refer": 0.0, "candidates": dict.fromkeys(classes, 0.0), **aims})
     if (validation := split.sides.get("validation")) is not None:
         fitted = pd.concat([pd.DataFrame(exported.logits(pixels.take(validation)), validation), out_of_fold])
         rows, logits = split.dataset.rows.iloc[fitted.index], fitted.to_numpy()
-        truth = pd.Index(classes).get_indexer(rows["label"])
+        truth, sources = pd.Index(classes).get_indexer(rows["label"]), split.sources[fitted.index]
         if recipe.calibrate:
-            t, a = fit_calibration(logits, truth, mix)
-        probabilities = calibrated(logits, t, a, mix)
-        thresholds = fit_thresholds(probabilities, truth, rows["group"].to_numpy(), classes, malignancy, **aims)
+            t, a = fit_calibration(logits, truth, mix, sources)
+        malignant = rows["label"].map(split.dataset.malignancy).eq(True).to_numpy()
+        thresholds = fit_thresholds(
+            calibrated(logits, t, a, mix),
+            truth,
+            rows["group"].to_numpy(),
+            classes,
+            malignancy,
+            *aims.values(),
+            sources,
+            malignant,
+        )
 
     familiar = familiar_images(split, "validation") if familiar is None else familiar
     detector = _detector(exported, pixels.take(familiar), split.dataset.rows["group"].to_numpy()[familiar])
-    seen = split.table["fingerprint"][~split.table["side"].isin(["test", LEFT_OUT])]
+    seen = replace(split.dataset, rows=split.seen)
     weights = recipe.weights if recipe.weights in ("pretrained", "none") else "a local file"
     versions = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
     card = Card(
@@ -81,12 +91,15 @@ def calibrate(
         thresholds=thresholds,
         quantised=exported.quantised,
         recipe=recipe.model_dump(mode="json", exclude={"search"}) | {"weights": weights},
-        relabel=dict(split.dataset.relabel),
+        relabel=known_relabelling(seen.relabel, classes),
         images={side: len(split.sides[side]) for side in sorted(split.sides)},
-        image_kind=split.dataset.image_kind,
-        licence=split.dataset.licence,
+        image_kind=seen.image_kind,
+        image_kinds=seen.kinds,
+        datasets=sorted(seen.public),
+        licence=" ".join(filter(None, (seen.licence, exported.licence))) or None,
+        screened=True,
         versions={"lesionlab": lesionlab.__version__, **versions},
-        fingerprints=sorted({base64.b64encode(fingerprint).decode() for fingerprint in seen}),
+        fingerprints=sorted({base64.b64encode(fingerprint).decode() for fingerprint in seen.rows["fingerprint"]}),
     )
     return Calibrated(
         exported, make_head(LastLayer(layer.weights * t, layer.bias * t - a * np.log(mix)), detector), card

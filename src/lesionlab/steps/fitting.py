@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lesionlab.diagnoses import spanned
 from lesionlab.export.backbone import export_network
 from lesionlab.files import write_csv
 from lesionlab.model.embedding import Exported
@@ -13,12 +14,14 @@ from lesionlab.networks.classifier import Classifier, build_network, layer_table
 from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.result import Result
 from lesionlab.runs.storage import CHECKPOINT, HISTORY
+from lesionlab.splits.groups import lesion_numbers
 from lesionlab.splits.split import Split
 from lesionlab.steps.following import call_followers
 from lesionlab.steps.splitting import pixels_of
 from lesionlab.training.augmentation import augmented_samples
 from lesionlab.training.checkpoint import History
-from lesionlab.training.loop import Examples, refuse_collapse, train_network
+from lesionlab.training.loop import refuse_collapse, train_network
+from lesionlab.training.loss import Examples
 from lesionlab.training.sampling import expected_draws
 
 _AUGMENTED_CLASSES = 7
@@ -49,7 +52,7 @@ def export(trained: Trained, split: Split, checked_on: str = "validation") -> Ex
     sample = pixels_of(split.dataset, trained.recipe).take(split.sides[checked_on])
     exported = export_network(trained.network, trained.recipe, sample)
     refuse_collapse(exported.logits(sample), trained.recipe)
-    return exported
+    return replace(exported, licence=trained.network.licence)
 
 
 def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
@@ -62,14 +65,20 @@ def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
         result,
         history=pd.read_csv(folder / HISTORY) if (folder / HISTORY).exists() else None,
         layers=layer_table(build_network(recipe, len(classes), load_weights=False), recipe.size),
-        drawn=dict(zip(classes, drawn.tolist(), strict=True)),
+        drawn=dict(zip(classes, drawn.tolist(), strict=False)),
         augmented=augmented_samples(train.pixels.read(one_of_each), recipe),
     )
 
 
 def examples(split: Split, recipe: Recipe, side: str) -> Examples:
-    """One side, as the training loop takes it."""
-    rows = split.rows(side)
-    # A patient's group holds several lesions, so the lesion id counts where there is one.
-    lesions = pd.factorize(rows["lesion"].where(rows["lesion"] != "", rows["group"]) + "/" + rows["label"])[0]
-    return Examples(pixels_of(split.dataset, recipe).take(split.sides[side]), split.truth(side), lesions)
+    """One side, as the training loop takes it. Only training can use a label that spans several classes."""
+    rows, classes = split.rows(side), split.classes
+    labels = [*classes, *(sorted(set(rows["label"]) - set(classes)) if side == "train" else ())]
+    rows = rows[rows["label"].isin(labels)]
+    return Examples(
+        pixels_of(split.dataset, recipe).take(rows.index.to_numpy()),
+        pd.Index(labels).get_indexer(rows["label"]),
+        np.array([np.isin(classes, spanned(label, classes)) for label in labels]),
+        rows.groupby([lesion_numbers(split.dataset)[rows.index], "label"]).ngroup().to_numpy(),
+        np.unique(split.sources[rows.index], return_inverse=True)[1],
+    )

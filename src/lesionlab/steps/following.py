@@ -17,7 +17,8 @@ from lesionlab.runs.storage import CHECKPOINT, Run
 from lesionlab.steps.splitting import pixels_of
 from lesionlab.training.cluster import from_leader, joined, place
 from lesionlab.training.hardware import find_hardware, training_settings
-from lesionlab.training.loop import Examples, train_network
+from lesionlab.training.loop import train_network
+from lesionlab.training.loss import Examples
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from lesionlab.model.answers import decide
 from lesionlab.model.graph import run_head
 from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.result import Result
-from lesionlab.splits.split import LEFT_OUT, Split
+from lesionlab.splits.split import HOME_TEST, LEFT_OUT, Split
 from lesionlab.steps.calibrating import Calibrated
 from lesionlab.steps.splitting import pixels_of
 
@@ -19,7 +19,7 @@ def score_model(model: Calibrated, split: Split, recipe: Recipe) -> Result:
     for side in sorted(split.sides.keys() - {"train", LEFT_OUT}):
         answers = decide(card, *run_head(model.head, model.exported.embed(pixels.take(split.sides[side]))))
         outcomes[side] = Outcomes(split.rows(side).reset_index(drop=True), answers, dataset.malignancy, card.class_mix)
-    scores = {side: score(each, subgroups=side == "test") for side, each in outcomes.items()}
+    scores = {side: score(each, subgroups=side in ("test", HOME_TEST)) for side, each in outcomes.items()}
     if "validation" in scores:
         remark(f"Validation balanced accuracy: {scores['validation'].balanced_accuracy}.")
     for caution in card.cautions:

@@ -62,7 +62,9 @@ SYNONYMS = {
     "row_number": ("index(es)?|indices|idx|rows?",),
 }
 # The roles that an option can give to a column, each with its field of ReadOptions.
-_FIELDS = {role: f"{role}_column" for role in ("image", "label", "lesion", "patient")} | {"side": "split_column"}
+_FIELDS = {role: f"{role}_column" for role in ("image", "label", "lesion", "patient", "source")} | {
+    "side": "split_column"
+}
 OPTIONS = {role: f"--{name.replace('_', '-')}" for role, name in _FIELDS.items()}
 # From this tier on, a heading may mean something else, so the column's cells must agree with it.
 UNSURE_FROM = {"lesion": 1, "patient": 3}

@@ -16,6 +16,7 @@ class ReadOptions:
     lesion_column: str | None = None
     patient_column: str | None = None
     split_column: str | None = None
+    source_column: str | None = None
     relabel: Mapping[str, str | None] = field(default_factory=dict)  # None drops the class
     malignant: Sequence[str] | None = None  # once given, the other unknown classes are benign
     skip_bad: bool = False

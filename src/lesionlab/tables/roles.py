@@ -39,7 +39,11 @@ def find_roles(grid: Grid, options: ReadOptions) -> Roles:
     return Roles(
         {role: columns[role] for role in SYNONYMS if role in columns},
         label,
-        {role: headings for role, headings in rivals.items() if len(headings) > 1 and role in OPTIONS},
+        {
+            role: headings
+            for role, headings in rivals.items()
+            if len(headings) > 1 and role in OPTIONS.keys() - {"source"}
+        },
     )
 
 

@@ -1,12 +1,12 @@
 """A network in training: its optimizer, its averaged weights, and one step."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import update_bn
 
@@ -16,6 +16,7 @@ from lesionlab.networks.layers import BatchNorm
 from lesionlab.recipes.schema import Recipe
 from lesionlab.training.augmentation import augment, draw_changes, epoch_size, middle
 from lesionlab.training.hardware import Hardware
+from lesionlab.training.loss import cross_entropy
 from lesionlab.training.optimizers import make_optimizer
 from lesionlab.training.replay import Replayed
 from lesionlab.training.sampling import draw_epoch
@@ -25,7 +26,7 @@ _SETTLING_IMAGES = 512
 
 class Learner:
     def __init__(
-        self, network: Classifier, recipe: Recipe, hardware: Hardware, offsets: np.ndarray, weights: np.ndarray
+        self, network: Classifier, recipe: Recipe, hardware: Hardware, loss_terms: Sequence[np.ndarray]
     ) -> None:
         self.recipe = recipe if network.any_size else recipe.model_copy(update={"start_scale": 1.0})
         self.hardware = hardware
@@ -34,7 +35,7 @@ class Learner:
         graphed = hardware.device.type == "cuda" and hardware.processes == 1 and recipe.optimizer.startswith("adam")
         self.optimizer = make_optimizer(self.network, recipe, graphed)
         self.scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
-        self._offsets, self._weights = torch.tensor(np.array([offsets, weights], np.float32), device=hardware.device)
+        self._loss_terms = [torch.tensor(term, dtype=torch.float32, device=hardware.device) for term in loss_terms]
         self._trained = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._live, self._means = _averaged_tensors(self.network), _averaged_tensors(self.averaged)
         self._forward = DistributedDataParallel(self.network) if hardware.processes > 1 else self.network
@@ -47,23 +48,22 @@ class Learner:
             self._size = size
             self._replayed = self._replayed and Replayed(self._learn)  # a graph keeps its shapes
 
-    def step(self, images: Tensor, changes: Tensor, labels: Tensor, rate: float, pull: float) -> Tensor:
+    def step(self, images: Tensor, changes: Tensor, cells: Tensor, rate: float, pull: float) -> Tensor:
         """Learn from a batch, move the averaged weights `pull` of the way to the new ones, and return the loss."""
         if self._replayed is None:
-            return self._learn(images, changes, labels, rate, pull)
+            return self._learn(images, changes, cells, rate, pull)
         # A graph would keep the first step's numbers, so it gets them as tensors.
         numbers = (torch.full((), number, device=self.hardware.device) for number in (rate, pull))
-        return self._replayed(images, changes, labels, *numbers)
+        return self._replayed(images, changes, cells, *numbers)
 
-    def _learn(self, images: Tensor, changes: Tensor, labels: Tensor, rate: Any, pull: Any) -> Tensor:
+    def _learn(self, images: Tensor, changes: Tensor, cells: Tensor, rate: Any, pull: Any) -> Tensor:
         self.optimizer.zero_grad()
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["scale"]
         pixels = augment(images, changes, self.recipe, self._size)
         with self.hardware.autocast():
             logits = self._forward(pixels)
-        losses = functional.cross_entropy(logits.float() + self._offsets, labels, reduction="none")
-        loss = (losses * self._weights[labels]).mean()
+        loss = cross_entropy(logits, *(term[cells] for term in self._loss_terms))
         self.scaler.scale(loss).backward()
         if self.recipe.clip:
             self.scaler.unscale_(self.optimizer)

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import torch
 
 from lesionlab.console import progress, remark
 from lesionlab.errors import CollapsedError, DivergedError, LesionlabError
-from lesionlab.images.cache import Pixels
 from lesionlab.metrics.quick import quick_scores
 from lesionlab.networks.classifier import build_network
 from lesionlab.recipes.schema import Recipe
@@ -20,20 +18,12 @@ from lesionlab.training.checkpoint import History, Progress, restore, store
 from lesionlab.training.feeding import Feed
 from lesionlab.training.hardware import find_hardware, training_settings
 from lesionlab.training.learner import Learner
+from lesionlab.training.loss import Examples, loss_terms
 from lesionlab.training.optimizers import learning_rate
-from lesionlab.training.sampling import draw_epoch, expected_draws, loss_terms, share_out
+from lesionlab.training.sampling import draw_epoch, expected_draws, share_out
 
 _OUT_OF_MEMORY = re.compile("out of memory|allocate memory")
 _RECORDED = ("log_loss", "balanced_accuracy", "accuracy", "auc")
-
-
-@dataclass(frozen=True)
-class Examples:
-    """One side's images, with a class index and a lesion for each."""
-
-    pixels: Pixels
-    labels: np.ndarray
-    lesions: np.ndarray
 
 
 @training_settings()
@@ -48,14 +38,14 @@ def train_network(
     hardware = find_hardware(recipe.precision)
     resuming = checkpoint is not None and checkpoint.exists()
     expected = expected_draws(train.labels, train.lesions, recipe)
-    network = build_network(recipe, int(train.labels.max()) + 1, load_weights=not resuming)
-    learner = Learner(network, recipe, hardware, *loss_terms(train.labels, expected, recipe))
+    network = build_network(recipe, train.spans.shape[1], load_weights=not resuming)
+    learner = Learner(network, recipe, hardware, loss_terms(train, expected, recipe))
     state = restore(learner, checkpoint) if checkpoint and resuming else Progress()
     feed = Feed(train.pixels, hardware.device)
 
     for epoch in range(len(state.history), recipe.epochs):
         try:
-            row = _train_epoch(learner, feed, train.labels, expected, epoch)
+            row = _train_epoch(learner, feed, train.cells, expected, epoch)
         except RuntimeError as error:
             if not _OUT_OF_MEMORY.search(str(error)):  # only CUDA has a class for it
                 raise
@@ -92,16 +82,14 @@ def refuse_collapse(logits: np.ndarray, recipe: Recipe) -> None:
         )
 
 
-def _train_epoch(
-    learner: Learner, feed: Feed, labels: np.ndarray, expected: np.ndarray, epoch: int
-) -> dict[str, float]:
+def _train_epoch(learner: Learner, feed: Feed, cells: np.ndarray, expected: np.ndarray, epoch: int) -> dict[str, float]:
     recipe, hardware = learner.recipe, learner.hardware
     # Every process makes the same draw, and takes its own share of each batch.
     generator = np.random.default_rng([recipe.seed, epoch])
     order = draw_epoch(expected, generator)
     mine = share_out(len(order), recipe.batch_size, hardware.rank, hardware.processes)
     changes = torch.from_numpy(draw_changes(len(order), recipe, generator)[mine]).to(hardware.device)
-    truths = torch.from_numpy(labels[order[mine]]).to(hardware.device)
+    truths = torch.from_numpy(cells[order[mine]]).to(hardware.device)
     torch.manual_seed(int(np.random.SeedSequence([recipe.seed, epoch, hardware.rank]).generate_state(1)[0]))
     steps, size = len(mine), mine.shape[1] * hardware.processes
     window = max(1.0, recipe.average * recipe.epochs * steps)

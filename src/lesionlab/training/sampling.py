@@ -35,13 +35,3 @@ def share_out(count: int, batch_size: int, rank: int = 0, processes: int = 1) ->
             f"{processes} processes cannot share batches of {size}. Pass --set batch_size={16 * processes}."
         )
     return np.arange(count // size * size).reshape(-1, size)[:, rank::processes]
-
-
-def loss_terms(labels: np.ndarray, expected: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
-    """For each class, what is added to its logit in the loss, and the weight of its images."""
-    drawn = np.bincount(labels, expected)
-    mix = drawn / drawn.sum()
-    # With the log of the mix in the loss, the bare logits suit equally likely classes.
-    offsets = np.log(mix) if recipe.loss == "adjusted" else np.zeros(len(mix))
-    weights = 1 / (2 * mix) if recipe.loss == "weighted" else np.ones(len(mix))
-    return offsets, weights

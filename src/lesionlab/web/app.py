@@ -17,6 +17,7 @@ from lesionlab import __version__
 from lesionlab.images.limits import MAX_BYTES, TOO_MANY_BYTES
 from lesionlab.images.sources import IMAGE_SUFFIXES
 from lesionlab.model.prevalence import Prevalence, class_shares
+from lesionlab.model.screening import screened
 from lesionlab.model.session import Model, Upload
 from lesionlab.parallel import cores
 from lesionlab.web.guard import guarded
@@ -43,7 +44,7 @@ def create_app(model: Model, *, token: str | None = None, prevalence: Prevalence
     card = model.card
     shares = class_shares(card, prevalence)
     mix = None if shares is None else dict(zip(card.classes, shares.tolist(), strict=True))
-    about = About(**dict(card), prevalence=mix, note=card.notice)
+    about = About(**dict(screened(card)), prevalence=mix, note=card.notice)
     intake = Intake()
     workers = ThreadPoolExecutor(cores() + 1)  # one spare, so that no core waits for the event loop
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []  # for the schema: `guarded` does the check

@@ -1,0 +1,119 @@
+"""Several datasets as one. Each row keeps its `dataset`, a number, since ids mean nothing outside their own."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from lesionlab.console import remark
+from lesionlab.datasets import classes
+from lesionlab.datasets.data_file import Entry
+from lesionlab.datasets.dataset import Dataset, Problem
+from lesionlab.datasets.listing import list_dataset
+from lesionlab.datasets.public import SETS
+from lesionlab.errors import UsageError
+from lesionlab.tables.options import ReadOptions
+
+_TEST_PREFIX = "test:"
+
+
+def list_datasets(entries: Sequence[Entry], options: ReadOptions) -> Dataset:
+    """The labelled images of every entry. `options` are for all of them, where an entry has none of its own.
+
+    Rows gain `dataset`, and `origin`: the dataset's name, if it is safe to publish.
+    """
+    if len(entries) == 1 and not entries[0].options:
+        listed = list_dataset(entries[0].path, options)
+        return replace(listed, rows=listed.rows.assign(dataset=0, origin=entries[0].name))
+    parts, prefixes = [], _prefixes(entries)
+    for number, (entry, prefix) in enumerate(zip(entries, prefixes, strict=True)):
+        try:
+            part = list_dataset(entry.path, replace(options, **{"relabel": {}, "malignant": None, **entry.options}))
+        except UsageError as error:
+            raise UsageError(f"{entry.path}: {error} A data file gives each dataset its own options.") from error
+        name = entry.name or (prefix and _public_name(part))
+        rows = part.rows.assign(dataset=number, origin=name, image=prefix + part.rows["image"])
+        problems = tuple(replace(problem, where=prefix + problem.where) for problem in part.problems)
+        parts.append(replace(part, rows=rows, problems=problems))
+    return _with_classes(_joined(parts), options, check=True)
+
+
+def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
+    """The data with `test`'s images as its whole test side. An id that is in both counts as one."""
+    # The options were written for DATA: the test data need not have the columns and classes that they name.
+    try:
+        listed = list_dataset(test, replace(options, images=None, relabel={}, malignant=None))
+    except UsageError as error:
+        remark(f"{error} Reading {test} without the options for sheets and columns.")
+        listed = list_dataset(test, ReadOptions())
+    listed, notes = _with_classes(listed, options, check=False), []
+    if (own_test := data.rows["side"] == "test").any():
+        message = f"The data's own test side ({own_test.sum():,} images) is left out: --test takes its place."
+        notes.append(Problem("test side replaced", "--test", message, bad=False))
+    rows, tested = data.rows[~own_test], listed.rows.assign(side="test", dataset=0, origin="")
+    # Unrelated tables may both count from 1, but joining too much costs images, while joining too little leaks.
+    if rows["dataset"].any():
+        tested["dataset"] = rows["dataset"].max() + 1
+    for column in ("lesion", "patient"):
+        homes = rows[rows[column] != ""].groupby(column)["dataset"].first()
+        if (shared := tested[column].isin(homes.index)).any():
+            tested.loc[shared, "dataset"] = tested[column][shared].map(homes)
+            message = (
+                f"{tested[column][shared].nunique():,} of the test data's {column} ids also occur in the data, and "
+                f"count as the same {column}s. If they are not, give the ids of one table a prefix."
+            )
+            notes.append(Problem("shared ids", "--test", message, bad=False))
+    for note in notes:
+        remark(note.message)
+    while tested["image"].isin(rows["image"]).any():
+        tested["image"] = _TEST_PREFIX + tested["image"]
+    return replace(
+        data,
+        rows=pd.concat([rows, tested], ignore_index=True),
+        malignancy={**listed.malignancy, **data.malignancy},
+        problems=(*data.problems, *listed.problems, *notes),
+        test_given=True,
+    )
+
+
+def _joined(parts: Sequence[Dataset]) -> Dataset:
+    changes = [change for part in parts for change in part.relabel.items()]
+    labels = {label for part in parts for label in part.malignancy}
+    return Dataset(
+        pd.concat([part.rows for part in parts], ignore_index=True),
+        {label: _gravest(part.malignancy.get(label) for part in parts) for label in labels},
+        tuple(problem for part in parts for problem in part.problems),
+        # A label that two datasets change in two ways means nothing in a third.
+        relabel={old: new for old, new in changes if all(new == other for name, other in changes if name == old)},
+        public=tuple(dict.fromkeys(key for part in parts for key in part.public)),
+        licence=" ".join(dict.fromkeys(part.licence for part in parts if part.licence)) or None,
+    )
+
+
+def _with_classes(dataset: Dataset, options: ReadOptions, check: bool) -> Dataset:
+    """The dataset after `--relabel` and `--malignant`."""
+    rows, changes = classes.relabel(dataset.rows, options, check=check)
+    told = classes.malignancy(set(rows["label"]), options, check=check)
+    malignancy = {label: _gravest((flag, dataset.malignancy.get(label))) for label, flag in told.items()}
+    relabel = {old: new and changes.get(new, new) for old, new in dataset.relabel.items()} | changes
+    return replace(dataset, rows=rows.reset_index(drop=True), malignancy=malignancy, relabel=relabel)
+
+
+def _gravest(flags: Iterable[bool | None]) -> bool | None:
+    return max((flag for flag in flags if flag is not None), default=None)
+
+
+def _prefixes(entries: Sequence[Entry]) -> list[str]:
+    """What sets each dataset's image names apart: its file's or folder's name."""
+    names = [Path(entry.path).absolute().name for entry in entries]
+    numbered = (f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1))
+    return [f"{name}/" if len(entries) > 1 else "" for name in numbered]
+
+
+def _public_name(dataset: Dataset) -> str:
+    """One borrowed image brings a public set's terms along, but not its name."""
+    sets = (SETS[key] for key in reversed(dataset.public))
+    names = dataset.rows["image"]
+    return next((each.name for each in sets if names.str.contains(each.pattern, flags=re.IGNORECASE).all()), "")

@@ -1,0 +1,91 @@
+"""What a model has seen. The card knows its pictures; seen.json, which stays in the run's folder, knows its people."""
+
+import hashlib
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+from lesionlab.console import remark
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.overlaps import shared_with
+from lesionlab.errors import LesionlabError
+from lesionlab.files import write_text
+from lesionlab.images.fingerprints import find_copies
+from lesionlab.model.screening import screened
+from lesionlab.model.session import MODEL_FILE, Model
+
+SEEN = "seen.json"
+
+
+class Seen(BaseModel):
+    """What a run knows of its model's data, and a model file must not hold."""
+
+    ids: list[tuple[str, str]] = []  # a patient and a lesion, either of which may be ""
+    relabel: dict[str, str | None] = {}
+    former_digests: dict[str, str] = {}  # of a model file whose card was cleaned, by its new one
+
+    def with_data(self, rows: pd.DataFrame, dataset: Dataset) -> Seen:
+        ids = {*self.ids, *zip(rows["patient"], rows["lesion"], strict=True)} - {("", "")}
+        return Seen(ids=sorted(ids), relabel=dict(dataset.relabel), former_digests=self.former_digests)
+
+
+def write_seen(folder: Path, seen: Seen) -> None:
+    write_text(folder / SEEN, seen.model_dump_json())
+
+
+def read_seen(model: Model) -> Seen:
+    """The record beside a run's model. A model file that has left its folder has only its card."""
+    path = model.path.with_name(SEEN)
+    if model.path.name != MODEL_FILE or not path.exists():
+        return Seen(relabel=model.card.relabel)
+    try:
+        return Seen.model_validate_json(path.read_bytes())
+    except ValueError as error:
+        raise LesionlabError(f"{path} is damaged. Delete it, and run the command that made the run again.") from error
+
+
+def model_digest(model: Model) -> str:
+    """What runs that use a model know it by. Cleaning its card does not change that."""
+    digest = file_digest(model.path)
+    return read_seen(model).former_digests.get(digest, digest)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+def seen_rows(model: Model, dataset: Dataset, unrelated_ids: bool) -> pd.Series:
+    """Which rows are in a group with a picture, a lesion or a patient that the model was fitted on."""
+    rows, groups = dataset.rows, dataset.rows["group"]
+    seen = groups.isin(groups.iloc[find_copies(rows["fingerprint"].tolist(), model.card.seen)[:, 0]])
+    shared = groups.isin(groups[shared_with(rows, screened(model.card).datasets)])
+    if count := (shared & ~seen).sum():
+        remark(f"{count:,} images show lesions that a public dataset of the model's has under other ids.")
+    seen |= shared
+    if not unrelated_ids:
+        known = groups.isin(groups[_known_ids(rows, read_seen(model))])
+        if count := (known & ~seen).sum():
+            remark(
+                f"By their ids, {count:,} images are new photographs of patients or lesions that the model has seen. "
+                "If the same ids mean other people here, pass --unrelated-ids."
+            )
+        seen |= known
+    if not (beside := model.path.with_name(SEEN)).exists() and beside.with_name("run.json").exists():
+        remark(
+            f"{beside.parent} has no record of its patients' ids. The command that made it adds one, without training."
+        )
+    return seen
+
+
+def _known_ids(rows: pd.DataFrame, seen: Seen) -> pd.Series:
+    """A lesion id need only be unique within its patient, so it counts only where a patient is missing."""
+    patients = {patient for patient, _ in seen.ids} - {""}
+    lesions = {lesion for _, lesion in seen.ids} - {""}
+    alone = {lesion for patient, lesion in seen.ids if not patient}
+    return (
+        rows["patient"].isin(patients)
+        | rows["lesion"].isin(alone)
+        | (rows["lesion"].isin(lesions) & (rows["patient"] == ""))
+    )
