@@ -2,8 +2,8 @@ import json
 
 import pandas as pd
 import pytest
-from findings import Page
 from PIL import Image
+from results import Page
 
 from lesionlab.commands.audit import audit
 from lesionlab.datasets.generated import generate_lesions

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from findings import card_of
 from hypothesis import given
 from hypothesis import strategies as st
+from results import card_of
 from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, simulate, softmax
 from sklearn import metrics
 

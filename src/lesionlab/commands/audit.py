@@ -8,8 +8,8 @@ from typing import Any
 from lesionlab.console import remark, some
 from lesionlab.datasets.data_file import Data, entries
 from lesionlab.errors import UsageError
-from lesionlab.report.inventory import Audit
-from lesionlab.report.page import is_page
+from lesionlab.reports.inventory import Audit
+from lesionlab.reports.page import is_page
 from lesionlab.splits.loading import inspect_dataset
 from lesionlab.tables.options import ReadOptions
 
@@ -31,7 +31,7 @@ def audit(data: Data, *, out: str | Path | None = None, **options: Any) -> Audit
     # An audit is private, so a numbered source can have its own name.
     found = Audit(replace(dataset, rows=dataset.rows.replace({"source": dict(dataset.source_key)})))
     if page:
-        from lesionlab.report.audit_report import write_audit_report  # Matplotlib is slow to import
+        from lesionlab.reports.audit_report import write_audit_report  # Matplotlib is slow to import
 
         write_audit_report(
             page, found, f"Audit of {some([Path(entry.path).absolute().name for entry in entries(data)])}"

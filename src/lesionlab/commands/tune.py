@@ -20,7 +20,7 @@ from lesionlab.files import Place, write_csv, write_text
 from lesionlab.metrics.quick import quick_scores
 from lesionlab.recipes.loading import RecipeSource, Settings, load_recipe, recipe_text
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.search_report import write_search_report
+from lesionlab.reports.search_report import write_search_report
 from lesionlab.runs.folders import RUNS, stored_identity
 from lesionlab.runs.identity import identify
 from lesionlab.runs.plan import planned

@@ -10,8 +10,8 @@ from lesionlab.model.file import write_model_file
 from lesionlab.model.graph import write_model
 from lesionlab.model.screening import screened
 from lesionlab.model.session import MODEL_FILE
-from lesionlab.report.gallery import write_gallery
-from lesionlab.report.run_report import write_report
+from lesionlab.reports.gallery import write_gallery
+from lesionlab.reports.run_report import write_report
 from lesionlab.runs.plan import Plan
 from lesionlab.runs.result import Result
 from lesionlab.runs.seen import SEEN, Seen, file_digest, write_seen

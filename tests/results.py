@@ -63,7 +63,7 @@ def card_of(classes=CLASSES, thresholds=None, recipe=None, **changes):
     return Card(**fields | changes)
 
 
-def findings_of(card=None, labels=None, each=20, **changes):
+def result_of(card=None, labels=None, each=20, **changes):
     """An `evaluate` of a fair model on `each` images of each label, two to a lesion."""
     card, random = card or card_of(), np.random.default_rng(0)
     labels = np.repeat(labels or card.classes, each)
@@ -104,7 +104,7 @@ def held_out_sources():
     """A run with `--folds source`. The model for "Near" lacks a class, and the one for "<Far>" fails there."""
     random = np.random.default_rng(0)
     (home,), (far,) = simulate(random, 40, (3.0,)), simulate(random, 40, (1.0,))
-    near = findings_of(card_of(CLASSES[:-1]), CLASSES[:-1], each=20)
+    near = result_of(card_of(CLASSES[:-1]), CLASSES[:-1], each=20)
     away = {"Near": near.scores, "<Far>": score(far)}
     outcomes = pool([near.outcomes, far])
     scores = score(outcomes).with_sources(away, dict.fromkeys(away, score(home)), near.card.thresholds)

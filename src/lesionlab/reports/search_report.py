@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from lesionlab.files import write_text
-from lesionlab.report.drawing import BLUE, GREY, RED, embedded, panels, wrapped
-from lesionlab.report.page import render
-from lesionlab.report.wording import setting
+from lesionlab.reports.drawing import BLUE, GREY, RED, embedded, panels, wrapped
+from lesionlab.reports.page import render
+from lesionlab.reports.wording import setting
 
 _SHOWN = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "log_loss")
 _SCORES = {key: key.replace("_", " ").capitalize() for key in _SHOWN}

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from findings import Page
+from results import Page
 
-from lesionlab.report.search_report import write_search_report
+from lesionlab.reports.search_report import write_search_report
 
 
 def page_of(folder, states, losses, **settings):

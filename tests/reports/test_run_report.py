@@ -1,22 +1,22 @@
 from dataclasses import replace
 
 import pytest
-from findings import CLASSES, HISTORY, LAYERS, Page, card_of, findings_of, held_out_sources, split_of
+from results import CLASSES, HISTORY, LAYERS, Page, card_of, held_out_sources, result_of, split_of
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from lesionlab.metrics.scores import Scores
-from lesionlab.report.run_report import write_report
+from lesionlab.reports.run_report import write_report
 from lesionlab.runs.result import Paper
 
 
-def page_of(findings, folder):
-    write_report(folder / "report.html", findings)
+def page_of(result, folder):
+    write_report(folder / "report.html", result)
     return Page(folder / "report.html")
 
 
 @pytest.fixture(scope="module")
 def run():
-    return findings_of(split=split_of(), history=HISTORY, layers=LAYERS, drawn=dict.fromkeys(CLASSES, 2800))
+    return result_of(split=split_of(), history=HISTORY, layers=LAYERS, drawn=dict.fromkeys(CLASSES, 2800))
 
 
 @pytest.fixture(scope="module")
@@ -51,19 +51,19 @@ def test_a_run_shows_both_accuracies_its_subgroups_its_split_and_every_figure(pa
         assert sum(mark in figure for figure in page.figures) == 1
 
 
-def test_the_same_findings_give_the_same_page(run, page, tmp_path):
+def test_the_same_result_gives_the_same_page(run, page, tmp_path):
     assert page_of(run, tmp_path).html == page.html
 
 
 def test_labels_stay_text_in_tables_and_figures(tmp_path):
     labels = ["<script>alert(1)</script>", r"$\frac{$ 黑色素瘤", "_a\x01b"]
-    findings = findings_of(
+    result = result_of(
         card_of(labels, recipe={"name": "<i>run</i>"}),
         split=split_of(labels),
         remarks=["<u>"],
         drawn=dict.fromkeys(labels, 3),
     )
-    page = page_of(findings, tmp_path)
+    page = page_of(result, tmp_path)
     assert not page.tags & {"script", "i", "u"}
     assert labels[0] in page.text
     assert r"$\frac{$ 黑色素瘤: AUC" in page.figures[0] and "_a b: AUC" in page.figures[0]
@@ -73,12 +73,12 @@ def test_labels_stay_text_in_tables_and_figures(tmp_path):
 @pytest.mark.parametrize("count", [2, 30])
 def test_every_class_gets_a_roc_curve(count, tmp_path):
     classes = [f"class {number}" for number in range(count)]
-    page = page_of(findings_of(card_of(classes), each=4), tmp_path)
+    page = page_of(result_of(card_of(classes), each=4), tmp_path)
     assert all(f"{code}: AUC" in page.figures[0] for code in classes)
 
 
 def test_truth_that_is_only_benign_or_malignant_gives_the_referral_alone(tmp_path):
-    page = page_of(findings_of(labels=["benign", "malignant"]), tmp_path)
+    page = page_of(result_of(labels=["benign", "malignant"]), tmp_path)
     assert page.row("Referral sensitivity")
     assert "20 malignant and 20 benign images" in page.text
     assert "Confusion matrix" not in page.text and "Balanced accuracy" not in page.text
@@ -86,13 +86,13 @@ def test_truth_that_is_only_benign_or_malignant_gives_the_referral_alone(tmp_pat
 
 @pytest.mark.parametrize("labels", [["nv"], ["mel", "oddity"], ["oddity"]])
 def test_scores_that_the_data_cannot_give_never_show_as_numbers(labels, tmp_path):
-    words = set(page_of(findings_of(labels=labels, each=1), tmp_path).text.replace("%", " ").split())
+    words = set(page_of(result_of(labels=labels, each=1), tmp_path).text.replace("%", " ").split())
     assert "Methods" in words and not words & {"nan", "None"}
 
 
 @pytest.mark.parametrize(("name", "claimant"), [("DCNN", "the DCNN paper"), ("LCNet", "LCNet's notebook")])
 def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run, tmp_path):
-    paper = Paper(name, 0.96, findings_of(each=6).scores, 0.86)
+    paper = Paper(name, 0.96, result_of(each=6).scores, 0.86)
     split = split_of(train=8, paper_test=2, test=2)
     page = page_of(replace(run, paper=paper, split=split, history=HISTORY.iloc[:, :5], drawn=None), tmp_path)
     assert page.row("Score")[:2] == ["Unseen lesions", "Paper's test (leaky)"]
@@ -105,14 +105,14 @@ def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run
 
 @pytest.mark.parametrize("labels", [["mel", "benign"], ["mel", "bcc", "benign"], ["nv", "bkl", "malignant"]])
 def test_class_scores_of_a_part_of_the_labels_do_not_head_the_page(labels, tmp_path):
-    page = page_of(findings_of(labels=labels), tmp_path)
+    page = page_of(result_of(labels=labels), tmp_path)
     top = page.text[: page.text.index("Scores Score")]
     assert "Referral AUC" in top and "too few of the labels" in top
     assert "Balanced accuracy" not in top and "guessing" not in top and "balanced accuracy was" not in page.text
 
 
 def test_every_referral_score_says_how_many_images_it_leaves_out(tmp_path):
-    page = page_of(findings_of(labels=["mel", "nv", "blob"]), tmp_path)
+    page = page_of(result_of(labels=["mel", "nv", "blob"]), tmp_path)
     told = [row[0] for row in page.rows if "leaves out 20 images" in " ".join(row)]
     assert told == ["Referral sensitivity", "Referral specificity", "Referral AUC"]
     assert page.text.count("; leaves out 20 images") == 2  # the tiles
@@ -135,9 +135,9 @@ def test_sources_held_out_open_the_page_and_the_text_and_broken_promises_are_nam
 
 
 def test_folds_are_shown_with_their_spread(tmp_path):
-    folds = [findings_of(each=each).scores for each in (4, 6)]
+    folds = [result_of(each=each).scores for each in (4, 6)]
     first, second = (fold.balanced_accuracy.value for fold in folds)
-    page = page_of(findings_of(folds=folds), tmp_path)
+    page = page_of(result_of(folds=folds), tmp_path)
     expected = [first, second, (first + second) / 2, abs(first - second) / 2**0.5]
     assert ["Balanced accuracy", *(f"{value:.3f}" for value in expected)] in page.rows
     assert "2-fold cross-validation" in page.text

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.report.inventory import Audit
+from lesionlab.reports.inventory import Audit
 
 
 @given(st.lists(st.sampled_from("abcde"), min_size=3, max_size=14))

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from findings import Page, card_of, findings_of
 from PIL import Image
+from results import Page, card_of, result_of
 from simulated import outcomes_of
 
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.images.sources import Source
-from lesionlab.report.gallery import write_gallery
+from lesionlab.reports.gallery import write_gallery
 
 CLASSES = ["mel", "nv"]
 MALIGNANCY = {"mel": True, "nv": False, "malignant": True, "benign": False}
@@ -30,9 +30,9 @@ def page_of(photograph, labels, melanoma, recipe=None, augmented=None):
     outcomes = outcomes_of(
         labels, np.column_stack([melanoma, 1 - np.array(melanoma)]), classes=CLASSES, malignancy=MALIGNANCY
     )
-    findings = replace(findings_of(card_of(CLASSES, recipe={"size": 32} | (recipe or {})), each=2), outcomes=outcomes)
+    result = replace(result_of(card_of(CLASSES, recipe={"size": 32} | (recipe or {})), each=2), outcomes=outcomes)
     dataset = Dataset(outcomes.rows.assign(file=Source("photograph.jpg", photograph)), outcomes.malignancy)
-    write_gallery(photograph.with_name("gallery.html"), replace(findings, dataset=dataset, augmented=augmented))
+    write_gallery(photograph.with_name("gallery.html"), replace(result, dataset=dataset, augmented=augmented))
     return Page(photograph.with_name("gallery.html"))
 
 

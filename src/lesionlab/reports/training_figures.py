@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from lesionlab.report.drawing import BLUE, COLOURS, GREY, embedded, panels, short
+from lesionlab.reports.drawing import BLUE, COLOURS, GREY, embedded, panels, short
 
 _CURVES = {
     "Loss": {"loss": "Training", "validation_log_loss": "Validation"},

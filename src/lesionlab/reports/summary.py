@@ -4,41 +4,41 @@ from collections.abc import Iterator
 
 from lesionlab.metrics.intervals import Score
 from lesionlab.metrics.scores import TOO_NARROW
-from lesionlab.report.wording import counted, listed, percent
+from lesionlab.reports.wording import counted, listed, percent
 from lesionlab.runs.result import Paper, Result
 
 _WIDE = 0.2  # an interval wider than this says little
 
 
-def opening(findings: Result) -> list[str]:
+def opening(result: Result) -> list[str]:
     """Paragraphs for a reader who knows skin but not machine learning."""
-    paragraphs = [[_tested(findings), *_diagnoses(findings)]]
-    if findings.paper:
-        paragraphs.append([*_claim(findings, findings.paper)])
-    paragraphs.append([*_decisions(findings)])
+    paragraphs = [[_tested(result), *_diagnoses(result)]]
+    if result.paper:
+        paragraphs.append([*_claim(result, result.paper)])
+    paragraphs.append([*_decisions(result)])
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
-def cautions(findings: Result) -> Iterator[str]:
+def cautions(result: Result) -> Iterator[str]:
     """What the reader must know before trusting the scores."""
-    scores, thresholds = findings.scores, findings.card.thresholds
-    if findings.card.image_kind == "generated":
+    scores, thresholds = result.scores, result.card.thresholds
+    if result.card.image_kind == "generated":
         yield "This model learnt from generated lesions, not photographs. Its scores say nothing about real skin."
     if scores.accuracy:
-        yield from scores.unclassified(lambda code: findings.name(code).lower())
+        yield from scores.unclassified(lambda code: result.name(code).lower())
     scarcity = []
-    if findings.has_thresholds and thresholds.refer_scarce:
+    if result.has_thresholds and thresholds.refer_scarce:
         scarcity.append("Too few malignant lesions were at hand to set a threshold, so every image is referred.")
-    if findings.has_thresholds and thresholds.scarce:
-        everything = len(thresholds.scarce) == len(findings.card.classes)
-        which = "every class" if everything else listed(map(findings.name, thresholds.scarce)).lower()
+    if result.has_thresholds and thresholds.scarce:
+        everything = len(thresholds.scarce) == len(result.card.classes)
+        which = "every class" if everything else listed(map(result.name, thresholds.scarce)).lower()
         scarcity.append(f"For want of validation lesions, the short list always includes {which}.")
-    folds_would_help = findings.split is not None  # `evaluate` tests on every image already
+    folds_would_help = result.split is not None  # `evaluate` tests on every image already
     headline = scores.balanced_accuracy if scores.headline == "balanced_accuracy" else scores.referral.sensitivity
     if headline and headline.high - headline.low > _WIDE:
         scarcity.append("With so few test lesions, the intervals are wide.")
     if scarcity:
-        if folds_would_help and not (findings.folds or findings.paper):
+        if folds_would_help and not (result.folds or result.paper):
             scarcity.append("Running again with --folds 5 tests on every image, which narrows the intervals.")
         yield " ".join(["Data was scarce.", *scarcity])
 
@@ -47,16 +47,16 @@ def _with_interval(score: Score) -> str:
     return f"{percent(score.value, 0)} (95% interval {percent(score.low, 0)} to {percent(score.high, 0)})"
 
 
-def _tested(findings: Result) -> str:
-    scores = findings.scores
+def _tested(result: Result) -> str:
+    scores = result.scores
     images = (
         f"{counted(scores.images, 'image')} of {counted(scores.groups, 'lesion or patient', 'lesions or patients')}"
     )
     if scores.sources:
         return f"Each of {images} was tested once, by a model that had seen no image from its source."
-    if findings.folds:
-        return f"Each of {images} was tested once, by the one of {len(findings.folds)} models that had not seen it."
-    if findings.split is not None:
+    if result.folds:
+        return f"Each of {images} was tested once, by the one of {len(result.folds)} models that had not seen it."
+    if result.split is not None:
         return f"The model was tested on {images} that it had never seen."
     if scores.excluded:
         left_out = counted(scores.excluded, "image")
@@ -64,8 +64,8 @@ def _tested(findings: Result) -> str:
     return f"The model was tested on {images}; none is a copy of an image that it learnt from."
 
 
-def _diagnoses(findings: Result) -> Iterator[str]:
-    scores = findings.scores
+def _diagnoses(result: Result) -> Iterator[str]:
+    scores = result.scores
     found = {code: each.sensitivity.value for code, each in scores.per_class.items() if each.sensitivity}
     if not scores.balanced_accuracy:
         yield "No label of theirs is a single class of the model's, so its diagnoses cannot be scored."
@@ -83,14 +83,14 @@ def _diagnoses(findings: Result) -> Iterator[str]:
     worst, best = min(found, key=found.__getitem__), max(found, key=found.__getitem__)
     if found[worst] < found[best]:
         yield (
-            f"It did best on {findings.name(best).lower()} ({percent(found[best], 0)} recognised) "
-            f"and worst on {findings.name(worst).lower()} ({percent(found[worst], 0)})."
+            f"It did best on {result.name(best).lower()} ({percent(found[best], 0)} recognised) "
+            f"and worst on {result.name(worst).lower()} ({percent(found[worst], 0)})."
         )
 
 
-def _decisions(findings: Result) -> Iterator[str]:
-    scores, referral = findings.scores, findings.scores.referral
-    if not findings.has_thresholds:
+def _decisions(result: Result) -> Iterator[str]:
+    scores, referral = result.scores, result.scores.referral
+    if not result.has_thresholds:
         return
     if referral.sensitivity:
         missed = round(referral.malignant * (1 - referral.sensitivity.value))
@@ -115,10 +115,10 @@ def _decisions(findings: Result) -> Iterator[str]:
         shares = {code: each.unfamiliar for code, each in scores.per_class.items() if each.unfamiliar}
         code = max(shares, key=lambda code: shares[code].low, default="")
         if code and shares[code].low > scores.unfamiliar.value:
-            yield f"For {findings.name(code).lower()}, that share was {percent(shares[code].value, 0)}."
+            yield f"For {result.name(code).lower()}, that share was {percent(shares[code].value, 0)}."
 
 
-def _claim(findings: Result, paper: Paper) -> Iterator[str]:
+def _claim(result: Result, paper: Paper) -> Iterator[str]:
     if paper.claimed is not None:
         yield f"After full training on HAM10000, {paper.claimant} claims an accuracy of {percent(paper.claimed, 0)}."
     if paper.protocol.accuracy:
@@ -127,10 +127,10 @@ def _claim(findings: Result, paper: Paper) -> Iterator[str]:
         f"That test does not show how new patients would fare: {percent(paper.copied_share, 0)} of its images "
         "have a copy, or another photograph of the same lesion, in training."
     )
-    leaky, unseen = paper.protocol.balanced_accuracy, findings.scores.balanced_accuracy
-    if findings.scores.accuracy and leaky and unseen:
+    leaky, unseen = paper.protocol.balanced_accuracy, result.scores.balanced_accuracy
+    if result.scores.accuracy and leaky and unseen:
         yield (
-            f"On unseen lesions the accuracy is {percent(findings.scores.accuracy.value, 0)}. The two tests may differ "
+            f"On unseen lesions the accuracy is {percent(result.scores.accuracy.value, 0)}. The two tests may differ "
             f"in their mix of classes, so balanced accuracy compares them more fairly: {percent(leaky.value, 0)} on "
             f"the leaky one, and {percent(unseen.value, 0)} on unseen lesions."
         )

@@ -7,8 +7,8 @@ from lesionlab.metrics.curves import BINS
 from lesionlab.model.card import Card
 from lesionlab.recipes.loading import PAPER_NETWORKS
 from lesionlab.recipes.schema import Recipe
-from lesionlab.report.sides import split_sentences, trained_sources
-from lesionlab.report.wording import counted, listed, setting
+from lesionlab.reports.sides import split_sentences, trained_sources
+from lesionlab.reports.wording import counted, listed, setting
 from lesionlab.runs.result import PAPER_TEST, Result
 
 _OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}
@@ -28,16 +28,14 @@ _DESCRIBED = {
 }
 
 
-def methods(findings: Result) -> str:
-    card = findings.card
+def methods(result: Result) -> str:
+    card = result.card
     recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
     fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(card, recipe)]
-    if not card.adapted and card.recipe.get("adjust_sources") and trained_sources(findings) > 1:
+    if not card.adapted and card.recipe.get("adjust_sources") and trained_sources(result) > 1:
         fitting.append("Each source's class mix was adjusted for on its own.")
-    parts = [split_sentences(findings), _relabelling(card), [_preparation(card, recipe)], fitting, _others(card)]
-    return " ".join(
-        sentence for part in (*parts, _answering(findings, recipe), _scoring(findings)) for sentence in part
-    )
+    parts = [split_sentences(result), _relabelling(card), [_preparation(card, recipe)], fitting, _others(card)]
+    return " ".join(sentence for part in (*parts, _answering(result, recipe), _scoring(result)) for sentence in part)
 
 
 def _share(share: float) -> str:
@@ -136,8 +134,8 @@ def _others(card: Card) -> Iterator[str]:
         yield f"Other settings that differed from their defaults: {named}."
 
 
-def _answering(findings: Result, recipe: Recipe) -> Iterator[str]:
-    card, thresholds = findings.card, findings.card.thresholds
+def _answering(result: Result, recipe: Recipe) -> Iterator[str]:
+    card, thresholds = result.card, result.card.thresholds
     if card.quantised:
         yield "The network was quantised to 8 bits before it was scored."
     if recipe.views > 1:
@@ -146,35 +144,35 @@ def _answering(findings: Result, recipe: Recipe) -> Iterator[str]:
         yield "A temperature and a class prior were fitted on validation images, for equally likely classes."
     else:
         yield "Probabilities were not calibrated."
-    if not findings.has_thresholds:
+    if not result.has_thresholds:
         return
     aims = [f"class-wise conformal candidate sets for {_share(thresholds.coverage)} coverage"]
     if thresholds.refer is not None:
         aims.insert(0, f"a referral threshold for {_share(thresholds.sensitivity)} sensitivity to malignancy")
-    each = ", overall and in each source that had enough of them" if trained_sources(findings) > 1 else ""
+    each = ", overall and in each source that had enough of them" if trained_sources(result) > 1 else ""
     yield f"Validation images set {listed(aims)}{each}."
-    where = "In the first fold, validation" if findings.folds else "Validation"
+    where = "In the first fold, validation" if result.folds else "Validation"
     if thresholds.refer_scarce:
         yield f"{where} held too few malignant lesions for that threshold, so every image was referred."
     if thresholds.scarce:
-        scarce = listed(findings.name(code).lower() for code in thresholds.scarce)
+        scarce = listed(result.name(code).lower() for code in thresholds.scarce)
         yield f"{where} held too few lesions to set a cut-off for {scarce}, which every candidate set included."
 
 
-def _scoring(findings: Result) -> Iterator[str]:
-    scores, versions = findings.scores, findings.card.versions
+def _scoring(result: Result) -> Iterator[str]:
+    scores, versions = result.scores, result.card.versions
     results = {"balanced accuracy": scores.balanced_accuracy, "macro one-against-the-rest AUC": scores.auc}
     if scores.headline != "balanced_accuracy":
         results = {"the AUC of malignant against benign": scores.referral.auc}
-    if findings.has_thresholds:
+    if result.has_thresholds:
         results["referral sensitivity"] = scores.referral.sensitivity
         results["referral specificity"] = scores.referral.specificity
     if found := [f"{name} was {score}" for name, score in results.items() if score]:
-        yield f"On the {'unseen lesions' if findings.paper else 'test images'}, {listed(found)}."
-    if unknown := findings.has_thresholds and scores.of_unknown_malignancy:
+        yield f"On the {'unseen lesions' if result.paper else 'test images'}, {listed(found)}."
+    if unknown := result.has_thresholds and scores.of_unknown_malignancy:
         yield f"The referral scores leave out {counted(unknown, 'image')} of unknown malignancy."
     yield "Intervals are 95% and treat groups, not images, as independent (a Bayesian bootstrap in closed form)."
-    if scores.calibration_error and findings.has_thresholds:
+    if scores.calibration_error and result.has_thresholds:
         yield f"Calibration error, in {BINS} bins at the test images' class mix, was {scores.calibration_error}."
     libraries = [f"{name} {versions[key]}" for key, name in _LIBRARIES.items() if key in versions]
     yield f"The software was {listed([f'lesionlab {__version__}', *libraries])}."

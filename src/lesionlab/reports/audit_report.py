@@ -6,10 +6,10 @@ import pandas as pd
 
 from lesionlab.diagnoses import name_of
 from lesionlab.files import write_text
-from lesionlab.report.inventory import Audit
-from lesionlab.report.page import render
-from lesionlab.report.photographs import thumbnails
-from lesionlab.report.training_figures import class_counts
+from lesionlab.reports.inventory import Audit
+from lesionlab.reports.page import render
+from lesionlab.reports.photographs import thumbnails
+from lesionlab.reports.training_figures import class_counts
 
 _CONFLICTING, _CROSSING = "With different labels", "On different sides of the split"
 _MOST_PAIRS = 60  # of each kind

@@ -1,7 +1,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from lesionlab.report.wording import listed, percent, setting
+from lesionlab.reports.wording import listed, percent, setting
 
 
 @given(st.floats(0, 1, exclude_min=True, exclude_max=True), st.integers(0, 1))

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
 import pytest
-from findings import card_of, findings_of, held_out_sources, split_of
+from results import card_of, held_out_sources, result_of, split_of
 
-from lesionlab.report.methods import methods
+from lesionlab.reports.methods import methods
 
 
 @pytest.fixture(scope="module")
 def run():
-    return findings_of(split=split_of())
+    return result_of(split=split_of())
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from lesionlab.metrics.curves import BINS, Bin, Curve
 from lesionlab.metrics.measures import Referral
 from lesionlab.metrics.scores import Scores
-from lesionlab.report.drawing import BLUE, COLOURS, GREY, RED, embedded, panels, short
+from lesionlab.reports.drawing import BLUE, COLOURS, GREY, RED, embedded, panels, short
 
 _ROC_AXES = {"xlabel": "1 − specificity", "ylabel": "Sensitivity"}
 

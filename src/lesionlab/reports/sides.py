@@ -6,7 +6,7 @@ import pandas as pd
 
 from lesionlab.datasets.dataset import SIDES
 from lesionlab.metrics.tables import Table
-from lesionlab.report.wording import counted, listed, percent
+from lesionlab.reports.wording import counted, listed, percent
 from lesionlab.runs.result import PAPER_TEST, Result
 from lesionlab.splits.split import LEFT_OUT, Split
 
@@ -19,40 +19,40 @@ _HEADINGS = {
 }
 
 
-def side_counts(findings: Result, split: pd.DataFrame) -> Table:
+def side_counts(result: Result, split: pd.DataFrame) -> Table:
     """Images and groups, with a row for each class and a column for each side."""
 
     def cell(rows: pd.DataFrame) -> str:
         return f"{len(rows):,} ({rows['group'].nunique():,})"
 
     sides = [side for side in _HEADINGS if (split["side"] == side).any()]
-    parts = [*((findings.name(code), rows) for code, rows in split.groupby("label")), ("All", split)]
+    parts = [*((result.name(code), rows) for code, rows in split.groupby("label")), ("All", split)]
     body = ([name, *(cell(rows[rows["side"] == side]) for side in sides)] for name, rows in parts)
     return [["Images (groups)", *(_HEADINGS[side] for side in sides)], *body]
 
 
-def balance_counts(findings: Result) -> pd.DataFrame:
+def balance_counts(result: Result) -> pd.DataFrame:
     """Each class's different training images, and how many an epoch draws, as far as either is known."""
     columns = {}
-    if split := findings.split:
+    if split := result.split:
         columns["Before: different training images"] = split.rows("train").groupby("label")["image"].nunique()
-    if findings.drawn:
-        columns["After: drawn in an epoch"] = pd.Series(findings.drawn)
-    return pd.DataFrame(columns).fillna(0).sort_index().rename(index=findings.name)
+    if result.drawn:
+        columns["After: drawn in an epoch"] = pd.Series(result.drawn)
+    return pd.DataFrame(columns).fillna(0).sort_index().rename(index=result.name)
 
 
-def split_sentences(findings: Result) -> Iterator[str]:
+def split_sentences(result: Result) -> Iterator[str]:
     """What a reviewer asks about the split, from the split itself."""
-    split, seed = findings.split, findings.card.recipe.get("split_seed")
+    split, seed = result.split, result.card.recipe.get("split_seed")
     if split is None:
-        yield from _without_sides(findings, seed)
+        yield from _without_sides(result, seed)
         return
     ids = [f"{column} id" for column in ("lesion", "patient") if (split.table[column] != "").any()]
     yield f"Images were joined into groups by {listed([*ids, 'a search for repeated pictures'])}."
-    if findings.paper:
+    if result.paper:
         yield f"A test side of {counted(len(split.sides['test']), 'image')} was first set aside."
         yield from _origins(split, ["test"], seed)
-        yield f"The rest was split by image, as in the {findings.paper.name} paper, so the paper's own test is leaky."
+        yield f"The rest was split by image, as in the {result.paper.name} paper, so the paper's own test is leaky."
     else:
         yield from _held_out(split, seed)
     if (split.table["patient"] == "").all():
@@ -90,8 +90,8 @@ def _origins(split: Split, sides: list[str], seed: object) -> Iterator[str]:
         yield f"The {listed(drawn)} images were drawn by group, stratified by {strata} (split seed {seed})."
 
 
-def _without_sides(findings: Result, seed: object) -> Iterator[str]:
-    scores = findings.scores
+def _without_sides(result: Result, seed: object) -> Iterator[str]:
+    scores = result.scores
     images = f"{counted(scores.images, 'image')} in {counted(scores.groups, 'group')}"
     grouping = "Images were joined into groups by any lesion and patient ids and a search for repeated pictures."
     if scores.sources:
@@ -101,10 +101,10 @@ def _without_sides(findings: Result, seed: object) -> Iterator[str]:
             "were pooled. Each model was also scored on a test side of the sources that it learnt from."
         )
         return
-    if findings.folds:
+    if result.folds:
         yield (
-            f"{grouping} The {images} were scored by {len(findings.folds)}-fold cross-validation, by group and "
-            f"stratified by {_strata(findings.outcomes.rows)} (split seed {seed}), and the out-of-fold answers were "
+            f"{grouping} The {images} were scored by {len(result.folds)}-fold cross-validation, by group and "
+            f"stratified by {_strata(result.outcomes.rows)} (split seed {seed}), and the out-of-fold answers were "
             "pooled. Each fold's model was fitted and calibrated without its test images."
         )
         return
@@ -115,11 +115,11 @@ def _without_sides(findings: Result, seed: object) -> Iterator[str]:
     )
 
 
-def trained_sources(findings: Result) -> int:
+def trained_sources(result: Result) -> int:
     """How many sources the model, or each fold's, learnt from. It is 0 for an evaluation, which cannot tell."""
-    if findings.split:
-        return len(_sources(findings.split.rows("train")))
-    return len(_sources(findings.outcomes.rows)) - bool(findings.scores.sources) if findings.folds else 0
+    if result.split:
+        return len(_sources(result.split.rows("train")))
+    return len(_sources(result.outcomes.rows)) - bool(result.scores.sources) if result.folds else 0
 
 
 def _sources(rows: pd.DataFrame) -> set[str]:

@@ -14,7 +14,7 @@ from lesionlab.datasets.dataset import SIDES, Dataset, Problem
 from lesionlab.diagnoses import name_of
 from lesionlab.metrics.subgroups import subgroup_masks
 from lesionlab.metrics.tables import Table, as_html, as_text
-from lesionlab.report.wording import counted, percent
+from lesionlab.reports.wording import counted, percent
 
 AUDIT_FORMAT = 1
 _TEST_SHARE = 0.2  # of the random split whose leak is estimated

@@ -5,10 +5,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lesionlab import __version__
-from lesionlab.report import wording
+from lesionlab.reports import wording
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("lesionlab.report"),
+    loader=PackageLoader("lesionlab.reports"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -12,8 +12,8 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_text
 from lesionlab.images.bilateral import mse, psnr
 from lesionlab.images.preparation import Preparation, decode_for, prepare
-from lesionlab.report.page import render
-from lesionlab.report.photographs import address, thumbnails
+from lesionlab.reports.page import render
+from lesionlab.reports.photographs import address, thumbnails
 from lesionlab.runs.result import Result
 
 _SAMPLES = 6  # of each class
@@ -22,30 +22,30 @@ _MOST_ERRORS = 48  # of each kind
 _FINE = 95  # the JPEG quality at which the filter's work still shows
 
 
-def write_gallery(path: Path, findings: Result) -> None:
-    rows, augmented = findings.dataset.rows, findings.augmented
+def write_gallery(path: Path, result: Result) -> None:
+    rows, augmented = result.dataset.rows, result.augmented
     # The order of digests is as good as random, and the same on every run.
     samples = rows.sort_values("digest").drop_duplicates(["label", "group"]).groupby("label").head(_SAMPLES)
     samples = samples.assign(address=thumbnails(samples["file"]))
     html = render(
         "gallery",
-        title=findings.title,
-        card=findings.card,
-        name=findings.name,
-        source_key=findings.dataset.source_key,
-        label_key=_label_key(rows, findings),
+        title=result.title,
+        card=result.card,
+        name=result.name,
+        source_key=result.dataset.source_key,
+        label_key=_label_key(rows, result),
         samples={code: chosen.to_dict("records") for code, chosen in samples.groupby("label")},
-        stages=list(_stages(samples.drop_duplicates("label").head(_PREPARED), findings.card.preparation)),
+        stages=list(_stages(samples.drop_duplicates("label").head(_PREPARED), result.card.preparation)),
         augmented=[] if augmented is None else [[address(view) for view in views] for views in augmented],
-        errors=list(_errors(findings, rows.set_index("image")["file"])),
+        errors=list(_errors(result, rows.set_index("image")["file"])),
     )
     write_text(path, html)
 
 
-def _label_key(rows: pd.DataFrame, findings: Result) -> dict[str, str]:
+def _label_key(rows: pd.DataFrame, result: Result) -> dict[str, str]:
     """What each numbered label stands for."""
     pairs = zip(rows["label"], rows.get("data_label", rows["label"]), strict=True)
-    return {label: own for label, own in pairs if label != own and label not in findings.scores.classes}
+    return {label: own for label, own in pairs if label != own and label not in result.scores.classes}
 
 
 def _stages(samples: pd.DataFrame, preparation: Preparation) -> Iterator[dict[str, Any]]:
@@ -62,10 +62,10 @@ def _stages(samples: pd.DataFrame, preparation: Preparation) -> Iterator[dict[st
         yield measured | {stage: address(picture, _FINE) for stage, picture in pictures.items()}
 
 
-def _errors(findings: Result, files: pd.Series) -> Iterator[dict[str, Any]]:
+def _errors(result: Result, files: pd.Series) -> Iterator[dict[str, Any]]:
     """Each kind of error that occurs, the gravest kind first, and in it the most confident errors first."""
-    outcomes, answers = findings.outcomes, findings.outcomes.answers
-    referred = outcomes.referred if findings.has_thresholds else None
+    outcomes, answers = result.outcomes, result.outcomes.answers
+    referred = outcomes.referred if result.has_thresholds else None
     called = np.array([outcomes.malignancy.get(code) for code in answers.classes])[outcomes.diagnosis]
     kinds = {
         "Malignant, and not referred": outcomes.is_malignant & (False if referred is None else ~referred),
