@@ -14,6 +14,7 @@ from pathlib import Path
 
 from measuring import LESIONLAB, Command, measure
 
+NO_SEARCH = "--no-second-photographs"  # second_photographs.py times it
 TINY = "network=test_resnet weights=none size=32 freeze=0 layer_decay=1 learning_rate=0.005 views=1 oversample=1"
 SMALL, LARGE = (128, 96), (6000, 4000)
 
@@ -46,16 +47,25 @@ def write_images(ham: Path, count: int, size: tuple[int, int], folder: Path) -> 
 
 def training(data: Path, out: Path, epochs: int) -> Command:
     settings = [f"--set={setting}" for setting in [*TINY.split(), f"epochs={epochs}"]]
-    return [*LESIONLAB, "train", data, "--recipe=quick", *settings, "--out", out]
+    return [*LESIONLAB, "train", data, "--recipe=quick", NO_SEARCH, *settings, "--out", out]
 
 
 def commands(data: Path, model: Path, out: Path, epochs: int) -> dict[str, Command]:
     python = "import lesionlab, sys; lesionlab.load_model(sys.argv[1]).predict(sys.argv[2])"
     return {
-        "`audit`": [*LESIONLAB, "audit", data, "--out", out / "audit.html"],
+        "`audit`": [*LESIONLAB, "audit", data, NO_SEARCH, "--out", out / "audit.html"],
         "`train`, with its report": training(data, out / "run", epochs),
-        "`evaluate`": [*LESIONLAB, "evaluate", data, "--model", model],
-        "`evaluate`, with its report": [*LESIONLAB, "evaluate", data, "--model", model, "--out", out / "scores"],
+        "`evaluate`": [*LESIONLAB, "evaluate", data, NO_SEARCH, "--model", model],
+        "`evaluate`, with its report": [
+            *LESIONLAB,
+            "evaluate",
+            data,
+            NO_SEARCH,
+            "--model",
+            model,
+            "--out",
+            out / "scores",
+        ],
         "`predict`": [*LESIONLAB, "predict", data, "--model", model, "--out", out / "answers.csv"],
         "`Model.predict`": [sys.executable, "-c", python, model, data],
     }

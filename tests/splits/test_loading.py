@@ -153,3 +153,8 @@ def test_a_bad_test_image_stops_the_run_too(tmp_path):
     data = write(tmp_path / "data", {"mel/a.jpg": 0, "nv/b.jpg": 1})
     with pytest.raises(LesionlabError, match=r"nv/d\.jpg: The file is empty"):
         load_dataset(data, ReadOptions(), write(tmp_path / "other", {"mel/c.jpg": 2, "nv/d.jpg": b""}))
+
+
+def test_a_clinic_column_that_holds_file_names_is_no_second_photograph(tmp_path):
+    write(tmp_path, {"a.jpg": 0, "b.jpg": 1}, "Photo,Diagnosis,Clinic a.jpg,mel,scans/1.jpg b.jpg,nv,scans/2.jpg")
+    assert load_dataset(tmp_path, ReadOptions()).rows["image"].tolist() == ["a.jpg", "b.jpg"]

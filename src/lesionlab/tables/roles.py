@@ -82,6 +82,8 @@ def _are_photographs(grid: Grid, headings: list[str]) -> bool:
     numbered = len(stems) == 1 and len(set(map(key, headings))) > 1
     kindless = [heading for heading in headings if not cells.image_kind(heading)]
     of_kinds = len(set(map(cells.image_kind, headings))) > 1 and len(kindless) < 2
+    if kindless and any(fitting("source", headings)):  # "Clinic" names a photograph beside "Derm", not beside "Photo"
+        return False
     return numbered or (of_kinds and all(_holds_file_names(grid, heading) for heading in kindless))
 
 
