@@ -60,7 +60,7 @@ def flag(cell: str) -> bool | None:
 
 def malignancy(cell: str) -> str:
     """`benign`, `malignant` or `indeterminate`, from the word or from a tick or a cross."""
-    if text(cell) and flag(cell) is not None:
+    if cell not in ("", "-") and flag(cell) is not None:
         return "malignant" if flag(cell) else "benign"
     word = re.fullmatch(r"(benign|malignant)\W*|(indeterminate).*", cell.lower())
     return (word[1] or word[2]) if word else ""

@@ -17,7 +17,7 @@ def refusals(grid: Grid, roles: Roles) -> Iterator[str]:
         way_out = f"Choose one with {OPTIONS[role]}."
         yield f"each of the columns {quoted(headings)} could give the {word_for(role)}. {way_out}"
     for heading in (heading for role in ("image", *ids.IDS) for heading in roles.columns.get(role, [])):
-        if example := ids.rounded(grid.column(heading).unique()):
+        if example := ids.rounded(grid.distinct(heading)):
             yield (
                 f'the ids under "{heading}" have lost their last digits, as in {example}: Excel rounds long numbers. '
                 "Different ids may now be one, and one id two. Export them again, into a column formatted as Text."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from operator import eq
@@ -21,6 +21,7 @@ type Rows = dict[int, tuple[str, ...]]  # the filled rows, of any lengths, by th
 HEADER_WITHIN = 50  # filled rows
 
 _SAMPLE = 500  # the rows that tell what a column holds
+_KEPT_COLUMNS = 30  # most are asked for several times
 _DITTOS = ('"', "''", "“", "”", "〃", "ditto", "Ditto")
 _SPACES = " \t\r\n\xa0\u2007\u202f\u3000\u200b\ufeff\x1a"
 
@@ -34,6 +35,7 @@ class Grid:
     header: int  # its row's number
     positions: dict[str, int]  # of each heading in a row
     rows: Rows
+    _kept: dict[int, tuple[np.ndarray, list[str]]] = field(default_factory=dict, repr=False)
 
     @property
     def headings(self) -> list[str]:
@@ -51,13 +53,24 @@ class Grid:
 
     def column(self, heading: str, meaning: Callable[[str], Any] = str) -> pd.Series:
         """`meaning` of each of the column's cells, stripped and in one Unicode form. Called once a value."""
-        at = self.positions[heading]
+        codes, distinct = self._factorized(self.positions[heading])
+        return pd.Series(np.array(list(map(meaning, distinct)), dtype=object)[codes], self.numbers, dtype=object)
+
+    def distinct(self, heading: str) -> list[str]:
+        """The column's different cells."""
+        return self._factorized(self.positions[heading])[1]
+
+    def _factorized(self, at: int) -> tuple[np.ndarray, list[str]]:
+        if at in self._kept:
+            return self._kept[at]
         cells = pd.Series([row[at] if at < len(row) else "" for row in self.rows.values()], dtype=object)
         if (dittos := cells.isin(_DITTOS)).any():
             cells = cells.mask(dittos).ffill().fillna("")
         codes, distinct = pd.factorize(cells.to_numpy())
-        meanings = np.array([meaning(_stripped(cell)) for cell in distinct], dtype=object)
-        return pd.Series(meanings[codes], index=self.numbers, dtype=object)
+        found = codes, list(map(_stripped, distinct))
+        if len(self._kept) < _KEPT_COLUMNS:
+            self._kept[at] = found
+        return found
 
     def sample(self, heading: str) -> list[str]:
         """The column's filled cells in the first few hundred rows."""

@@ -43,7 +43,9 @@ def canonical(cell: str) -> str:
 
 def rounded(written: Collection[str]) -> str | None:
     """One of a column's different ids that shows that a spreadsheet rounded them, if there is one."""
-    if lost := next((cell for cell in written if _SCIENTIFIC.fullmatch(cell) and not _exact(cell)), None):
+    if lost := next(
+        (cell for cell in written if "+" in cell and _SCIENTIFIC.fullmatch(cell) and not _exact(cell)), None
+    ):
         return lost
     # Formatted as a number again, a rounded id ends in zeros. So may one id by chance, but not all.
     numbers = [cell for cell in written if len(cell) >= 2 * _SHOWN_DIGITS and cell.isdecimal() and cell[0] != "0"]
