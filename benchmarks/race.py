@@ -18,7 +18,7 @@ from lesionlab.splits.split import split_dataset
 from lesionlab.steps.fitting import examples
 from lesionlab.tables.options import ReadOptions
 from lesionlab.training.loop import train_network
-from lesionlab.training.sampling import draw_epoch, expected_draws
+from lesionlab.training.sampling import draw_epoch
 
 TARGET = 0.60
 SHORT = {"size": 96, "freeze": 0.7, "epochs": 1, "per_class": 400, "learning_rate": 0.002, "layer_decay": 0.8}
@@ -44,7 +44,7 @@ def main() -> None:
         raise SystemExit("lesionlab missed the target, so there is no time for Keras to beat.")
 
     train, validation = theirs
-    drawn = draw_epoch(expected_draws(train.labels, train.lesions, dcnn), np.random.default_rng(0))
+    drawn = draw_epoch(train.draws(dcnn), np.random.default_rng(0))
     with tempfile.TemporaryDirectory() as scratch:
         arrays = Path(scratch, "arrays.npz")
         np.savez(

@@ -16,7 +16,8 @@ from lesionlab.metrics.measures import MEASURES
 from lesionlab.metrics.scores import Scores, score
 from lesionlab.model.answers import decide
 from lesionlab.recipes.schema import Recipe
-from lesionlab.training.sampling import expected_draws, loss_terms
+from lesionlab.training.loss import Examples, loss_terms
+from lesionlab.training.sampling import expected_draws
 
 TWO = {"classes": ["mel", "nv"]}
 
@@ -178,7 +179,8 @@ def test_an_uncalibrated_model_gets_the_class_mix_once(settings):
     truth, _, (ideal,) = draw(np.random.default_rng(0), [10, 20, 40, 5, 30, 300, 5], (1.5,))
     mix, recipe = np.bincount(truth) / len(truth), Recipe(**settings)
     expected = expected_draws(truth, np.arange(len(truth)), recipe)
-    offsets, weights = loss_terms(truth, expected, recipe)
+    train = Examples(None, truth, np.eye(len(mix), dtype=bool), None, np.zeros_like(truth), None)
+    (offsets, *_), _, weights = loss_terms(train, expected, recipe)
     learnt = softmax(ideal + np.log(np.bincount(truth, expected) * weights) - offsets)  # the loss's optimum
     class_mix = dict(zip(CLASSES, mix, strict=True))
     card = card_of(recipe=settings | {"calibrate": False}, class_mix=class_mix)

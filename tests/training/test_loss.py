@@ -10,7 +10,9 @@ LABELS = np.repeat([0, 1], [900, 100])
 
 def terms(recipe, labels=LABELS, spans=None, sources=None):
     spans = np.eye(2, dtype=bool) if spans is None else np.array(spans, bool)
-    train = Examples(None, labels, spans, np.arange(len(labels)), np.zeros_like(labels) if sources is None else sources)
+    train = Examples(
+        None, labels, spans, np.arange(len(labels)), np.zeros_like(labels) if sources is None else sources, None
+    )
     return [term[train.cells] for term in loss_terms(train, np.ones(len(labels)), recipe)]
 
 
@@ -37,3 +39,17 @@ def test_a_label_that_spans_classes_trains_their_summed_probability():
     logits = torch.tensor([[0.5, 0.3, 0.2]]).log()
     losses = [cross_entropy(logits, *(torch.tensor(part[[row]]) for part in parts)).item() for row in range(4)]
     assert losses == pytest.approx(-np.log([0.5, 0.3, 0.2, 0.5]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "counts"),
+    [
+        ({}, [800, 200]),
+        ({"balance_sources": 1}, [500, 500]),
+        ({"balance_sources": 1, "clinical_weight": 0.25}, [800, 200]),
+    ],
+)
+def test_sources_and_kinds_are_drawn_as_often_as_the_recipe_says(settings, counts):
+    sources = (np.arange(1000) % 5 == 0).astype(int)
+    train = Examples(None, LABELS, np.eye(2, dtype=bool), np.arange(1000), sources, sources == 1)
+    np.testing.assert_allclose(np.bincount(sources, train.draws(Recipe(**settings))), counts)

@@ -55,6 +55,8 @@ class Recipe(BaseModel):
 
     per_class: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     oversample: Annotated[float, Field(ge=0, le=1)] = 0.0
+    balance_sources: Annotated[float, Field(ge=0, le=1)] = 0.0
+    clinical_weight: Positive = 1.0
     sample_lesions: bool = True
     loss: Literal["adjusted", "weighted", "plain"] = "adjusted"
     adjust_sources: bool = True
@@ -69,6 +71,10 @@ class Recipe(BaseModel):
     tint: Share = 0.08
     noise: Share = 0.0
     border: Share = 0.0
+    gamma: Share = 0.0
+    blur: Share = 0.0
+    vignette: Share = 0.0
+    jpeg: Share = 0.0
 
     epochs: Annotated[int, Field(ge=1, le=10_000)] = 20
     batch_size: Annotated[int, Field(ge=2, le=8192)] = 32

@@ -31,9 +31,11 @@ def stored_splits(folder: Path, drawn: Sequence[Split], recipe: Recipe) -> list[
         if (own := _stored_split(place, stored, split, recipe)) is None:
             return None
         kept.append(own)
-    if len(kept) == len(drawn) or not kept:
-        return kept or None
-    # The folds that a stopped run had not reached share out the groups that it has not tested.
+    if not kept:
+        return None
+    if len(kept) == len(drawn) or kept[0].by_source:
+        return [*kept, *drawn[len(kept) :]]
+    # The folds that an older run had not reached share out the groups that it has not tested.
     dataset = replace(drawn[0].dataset, rows=drawn[0].dataset.rows.assign(group=kept[0].dataset.rows["group"]))
     tested = dataset.rows.index.isin([position for split in drawn for position in split.sides["test"]])
     return split_folds(

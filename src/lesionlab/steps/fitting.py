@@ -22,7 +22,6 @@ from lesionlab.training.augmentation import augmented_samples
 from lesionlab.training.checkpoint import History
 from lesionlab.training.loop import refuse_collapse, train_network
 from lesionlab.training.loss import Examples
-from lesionlab.training.sampling import expected_draws
 
 _AUGMENTED_CLASSES = 7
 
@@ -59,7 +58,7 @@ def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
     """The result, with what its pages show of the training. None of that needs the weights."""
     assert result.split
     train, classes = examples(result.split, recipe, "train"), result.split.classes
-    drawn = np.bincount(train.labels, expected_draws(train.labels, train.lesions, recipe)).round().astype(int)
+    drawn = np.bincount(train.labels, train.draws(recipe)).round().astype(int)
     one_of_each = np.unique(train.labels, return_index=True)[1][:_AUGMENTED_CLASSES]
     return replace(
         result,
@@ -81,4 +80,5 @@ def examples(split: Split, recipe: Recipe, side: str) -> Examples:
         np.array([np.isin(classes, spanned(label, classes)) for label in labels]),
         rows.groupby([lesion_numbers(split.dataset)[rows.index], "label"]).ngroup().to_numpy(),
         np.unique(split.sources[rows.index], return_inverse=True)[1],
+        (rows["kind"] == "clinical").to_numpy(),
     )

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lesionlab.recipes.schema import Recipe
+from lesionlab.training.cameras import draw_cameras, through_cameras
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _NO_BORDER = 10.0
@@ -20,7 +21,7 @@ def epoch_size(recipe: Recipe, epoch: int) -> int:
 
 
 def draw_changes(count: int, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:
-    """(count, 17) float32: a 2×3 warp, a 3×3 colour matrix, a contrast, and the radius of a black round border."""
+    """A float32 row an image: a 2×3 warp, a 3×3 colour matrix, a contrast, a round border's radius, and its camera."""
 
     def around(centre: float, reach: float, *shape: int) -> np.ndarray:
         return generator.uniform(centre - reach, centre + reach, (count, *shape))
@@ -39,13 +40,13 @@ def draw_changes(count: int, recipe: Recipe, generator: np.random.Generator) -> 
 
     radius = np.where(generator.random(count) < recipe.border, generator.uniform(*_BORDER_RADII, count), _NO_BORDER)
     changes = [warp.reshape(count, 6), colour.reshape(count, 9), around(1, recipe.colour), radius]
-    return np.column_stack(changes).astype(np.float32)
+    return np.column_stack([*changes, draw_cameras(count, recipe, generator)]).astype(np.float32)
 
 
 def augment(images: Tensor, changes: Tensor, recipe: Recipe, size: int | None = None) -> Tensor:
     """From (N, S, S, 3) uint8 to (N, 3, size, size) float from 0 to 1, channels last."""
     count, size = len(images), size or recipe.size
-    warp, colour, contrast, radius = changes.split([6, 9, 1, 1], dim=1)
+    warp, colour, contrast, radius, cameras = changes.tensor_split([6, 15, 16, 17], dim=1)
     steps = (torch.arange(size, device=images.device) * 2 + 1) / size - 1
     warp = warp.reshape(count, 1, 1, 2, 3)
     grid = (warp[..., 0] * steps[:, None] + warp[..., 2]) + warp[..., 1] * steps[:, None, None]
@@ -60,6 +61,8 @@ def augment(images: Tensor, changes: Tensor, recipe: Recipe, size: int | None = 
     grey = (mixed @ pixels.mean(dim=2, keepdim=True)).mean(dim=1, keepdim=True)
     contrast = contrast[..., None]
     pixels = torch.baddbmm((1 - contrast) * grey, contrast * mixed, pixels).unflatten(2, (size, size))
+    if cameras.numel():
+        pixels = through_cameras(pixels.clamp_(0, 1), cameras, recipe)
     if recipe.noise:
         pixels += recipe.noise * torch.randn_like(pixels)
     if recipe.border:

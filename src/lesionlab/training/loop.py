@@ -20,7 +20,7 @@ from lesionlab.training.hardware import find_hardware, training_settings
 from lesionlab.training.learner import Learner
 from lesionlab.training.loss import Examples, loss_terms
 from lesionlab.training.optimizers import learning_rate
-from lesionlab.training.sampling import draw_epoch, expected_draws, share_out
+from lesionlab.training.sampling import draw_epoch, share_out
 
 _OUT_OF_MEMORY = re.compile("out of memory|allocate memory")
 _RECORDED = ("log_loss", "balanced_accuracy", "accuracy", "auc")
@@ -37,7 +37,7 @@ def train_network(
     """Train, going on from `checkpoint` if it exists. The learner's `averaged` network holds the weights to keep."""
     hardware = find_hardware(recipe.precision)
     resuming = checkpoint is not None and checkpoint.exists()
-    expected = expected_draws(train.labels, train.lesions, recipe)
+    expected = train.draws(recipe)
     network = build_network(recipe, train.spans.shape[1], load_weights=not resuming)
     learner = Learner(network, recipe, hardware, loss_terms(train, expected, recipe))
     state = restore(learner, checkpoint) if checkpoint and resuming else Progress()

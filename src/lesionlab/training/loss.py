@@ -8,6 +8,7 @@ from torch import Tensor
 from lesionlab.datasets.sources import source_mixes
 from lesionlab.images.cache import Pixels
 from lesionlab.recipes.schema import Recipe
+from lesionlab.training.sampling import expected_draws
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Examples:
     spans: np.ndarray  # (labels, K) bool: the classes that each label allows
     lesions: np.ndarray  # (N,)
     sources: np.ndarray  # (N,) numbered from 0
+    clinical: np.ndarray  # (N,) bool: a clinical photograph
+
+    def draws(self, recipe: Recipe) -> np.ndarray:
+        """How often, on average, an epoch draws each image."""
+        sizes = np.bincount(self.sources, expected_draws(self.labels, self.lesions, recipe))[self.sources]
+        emphasis = np.where(self.clinical, recipe.clinical_weight, 1) / sizes**recipe.balance_sources
+        return expected_draws(self.labels, self.lesions, recipe, emphasis)
 
     @property
     def cells(self) -> np.ndarray:

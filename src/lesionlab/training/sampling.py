@@ -6,9 +6,11 @@ from lesionlab.errors import UsageError
 from lesionlab.recipes.schema import Recipe
 
 
-def expected_draws(labels: np.ndarray, lesions: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """How often, on average, an epoch draws each image."""
-    weights = np.ones(len(labels))
+def expected_draws(
+    labels: np.ndarray, lesions: np.ndarray, recipe: Recipe, emphasis: np.ndarray | float = 1
+) -> np.ndarray:
+    """How often, on average, an epoch draws each image. `emphasis` says which are to be drawn more than others."""
+    weights = emphasis * np.ones(len(labels))
     if recipe.sample_lesions:
         _, lesion_of, photographs = np.unique(lesions, return_inverse=True, return_counts=True)
         weights /= photographs[lesion_of]
