@@ -1,5 +1,6 @@
 import zipfile
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,8 +8,9 @@ from hypothesis import strategies as st
 
 from lesionlab import LesionlabError
 from lesionlab.datasets.layouts import read_folders
-from lesionlab.images import sources
-from lesionlab.images.sources import find_files, find_images
+from lesionlab.images import sources, zips
+from lesionlab.images.sources import Source, find_files, find_images, unzipped
+from lesionlab.images.zips import Held
 from lesionlab.parallel import in_parallel
 
 
@@ -54,8 +56,8 @@ def test_each_zip_on_the_way_says_its_part(tmp_path):
 
 def trees(depth):
     files = st.dictionaries(st.sampled_from(["0.jpg", "1.jpg", "a/0.jpg"]), st.uuids().map(lambda id: id.bytes))
-    zips = st.dictionaries(st.sampled_from(["a.zip", "a/b.zip"]), trees(depth - 1)) if depth else st.just({})
-    return st.builds(dict.__or__, files, zips)
+    inner = st.dictionaries(st.sampled_from(["a.zip", "a/b.zip"]), trees(depth - 1)) if depth else st.just({})
+    return st.builds(dict.__or__, files, inner)
 
 
 def contents(tree):
@@ -67,6 +69,32 @@ def test_every_file_at_any_depth_is_found_once_under_a_name_of_its_own(tmp_path_
     found = find_files(saved(tmp_path_factory.mktemp("zip"), tree))
     assert sorted(source.read() for source in found) == sorted(contents(tree))
     assert len({source.name for source in found}) == len(found)
+
+
+def held(members):
+    return unzipped([Source("photos.zip", Path("photos.zip"), held=Held(packed(members)))])
+
+
+@given(trees(3))
+def test_a_zip_in_memory_gives_what_it_gives_on_disk(tmp_path_factory, tree):
+    on_disk = find_files(saved(tmp_path_factory.mktemp("zip"), tree))
+    assert [(each.name, each.read()) for each in held(tree)] == [(each.name, each.read()) for each in on_disk]
+
+
+@pytest.mark.parametrize(
+    ("members", "limit"),
+    [
+        ({"0.jpg": bytes(600_000), "1.txt": bytes(600_000)}, "1 MB"),
+        ({"a.zip": packed({"0.jpg": bytes(600_000)}), "b.zip": packed({"1.jpg": bytes(600_000)})}, "1 MB"),
+        (dict.fromkeys("abcdef", ""), "5 files"),
+        ({"a.zip": dict.fromkeys("abc", ""), "b.zip": dict.fromkeys("def", "")}, "5 files"),
+    ],
+)
+def test_a_zip_in_memory_has_one_limit_for_all_its_levels(monkeypatch, members, limit):
+    monkeypatch.setattr(zips, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(zips, "MAX_HELD_FILES", 5)
+    with pytest.raises(LesionlabError, match=f"limit of {limit}"):
+        held(members)
 
 
 def test_threads_read_a_large_inner_zip_which_leaves_no_file(tmp_path, monkeypatch):

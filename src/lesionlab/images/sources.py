@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from lesionlab.errors import LesionlabError, UnreadableImageError
 from lesionlab.images.decoding import format_of
 from lesionlab.images.limits import check_bytes
-from lesionlab.images.zips import ZIP_ERRORS, list_members, read_member
+from lesionlab.images.zips import ZIP_ERRORS, Held, list_members, read_member
 
 _DICOM_SUFFIXES = (".dcm", ".dicom")
 IMAGE_SUFFIXES = (
@@ -38,6 +38,7 @@ class Source:
     path: Path
     member: str | None = None
     within: tuple[str, ...] = ()  # the zips inside `path` that lead to `member`, the outermost first
+    held: Held | None = None  # an upload's content; `path` is then only a name, and is never opened
 
     @property
     def zips(self) -> list[PurePosixPath]:
@@ -49,7 +50,9 @@ class Source:
         """The file's bytes as they are now, or its first `most`. Raises UnreadableImageError."""
         try:
             if self.member is not None:
-                return read_member(self.path, self.within, self.member, most)
+                return read_member(self.held or self.path, self.within, self.member, most)
+            if self.held:
+                return self.held.data[:most]
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableImageError("This is not a file.")
@@ -74,11 +77,16 @@ def find_files(path: Path) -> list[Source]:
             files = list(_walk(path, "", (path.resolve(),)))
         else:
             files = [Source(as_text(path.name), path)]
-        return sorted(_unpacked(files, Counter()), key=lambda source: source.name)
+        return unzipped(files)
     except FileNotFoundError as error:
         raise LesionlabError(f"{error.filename} does not exist. Check the path.") from error
     except OSError as error:
         raise LesionlabError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
+
+
+def unzipped(files: list[Source]) -> list[Source]:
+    """The files, with each zip's members in its place, sorted by name."""
+    return sorted(_unpacked(files, Counter()), key=lambda source: source.name)
 
 
 def is_image(source: Source) -> bool:
@@ -110,13 +118,13 @@ def may_be_image(name: str) -> bool:
 def find_images(path: Path) -> list[Source]:
     """The images among `find_files(path)`. A file that `path` itself names is taken, whatever it is called."""
     files = find_files(path)
-    return list(filter(is_image, files)) if path.is_dir() or _is_zip(path.name) else files
+    return list(filter(is_image, files)) if path.is_dir() or is_zip(path.name) else files
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source]:
     """`above` holds the real paths of the folders on the way here: a link back to or over them is not followed."""
     with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not _is_clutter(entry.name)]
+        entries = [entry for entry in listing if not is_clutter(entry.name)]
     for entry in entries:
         path, name = folder / entry.name, prefix + as_text(entry.name)
         if not (path.is_dir() if entry.is_symlink() else entry.is_dir()):
@@ -129,7 +137,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source
 
 def _unpacked(files: list[Source], inner_bytes: Counter[Path]) -> list[Source]:
     """The files, with each zip's members in its place. `inner_bytes` adds up the zips inside each one on disk."""
-    zips = {file: _unpacked(_members(file, inner_bytes), inner_bytes) for file in files if _is_zip(file.name)}
+    zips = {file: _unpacked(_members(file, inner_bytes), inner_bytes) for file in files if is_zip(file.name)}
     found = [file for file in files if file not in zips]
     beside = {file: _under(file.name[: file.name.rfind("/") + 1], members) for file, members in zips.items()}
     taken = Counter(source.name for sources in (found, *beside.values()) for source in sources)
@@ -145,30 +153,31 @@ def _members(file: Source, inner_bytes: Counter[Path]) -> list[Source]:
     if len(within) >= _DEEPEST:
         raise LesionlabError(f"{place} is past the limit of {_DEEPEST} zips inside each other. Unpack the outer ones.")
     try:
-        listed = list_members(file.path, within)
+        listed = list_members(file.held or file.path, within)
     except ZIP_ERRORS as error:
         raise LesionlabError(f"{place} is damaged or incomplete ({error}). Copy or download it again.") from error
     except UnreadableImageError as error:
         raise LesionlabError(f"{place}: {error}") from error
-    entries = {name: entry for name, entry in listed.items() if not any(map(_is_clutter, name.split("/")))}
-    inner_bytes[file.path] += sum(entry.file_size for name, entry in entries.items() if _is_zip(name))
-    if inner_bytes[file.path] > max(_ALWAYS_ALLOWED, _GROWTH * file.path.stat().st_size):
+    entries = {name: entry for name, entry in listed.items() if not is_clutter(name)}
+    inner_bytes[file.path] += sum(entry.file_size for name, entry in entries.items() if is_zip(name))
+    if not file.held and inner_bytes[file.path] > max(_ALWAYS_ALLOWED, _GROWTH * file.path.stat().st_size):
         raise LesionlabError(
             f"The zips in {file.path} are past the limit of {_GROWTH} times its size. Unpack it first."
         )
-    return [Source(name, file.path, entry.filename, within) for name, entry in entries.items()]
+    return [Source(name, file.path, entry.filename, within, file.held) for name, entry in entries.items()]
 
 
 def _under(prefix: str, sources: list[Source]) -> list[Source]:
     return [replace(source, name=prefix + source.name) for source in sources]
 
 
-def _is_zip(name: str) -> bool:
+def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+def is_clutter(name: str) -> bool:
+    """Whether a posix path is, or lies in, what a system leaves in folders and hides."""
+    return any(part.startswith((".", "~$")) or part in _CLUTTER for part in name.lower().split("/"))
 
 
 def as_text(name: str | Path) -> str:
