@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from io import StringIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -86,6 +87,14 @@ def write_rows(stream: IO[str], header: Sequence[str], rows: Iterable[Sequence[o
     writer = csv.writer(stream)
     writer.writerow(map(_guarded, header))
     writer.writerows(map(_guarded, row) for row in rows)
+
+
+def spreadsheet_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV for people to open. Excel needs a byte-order mark to read UTF-8; ASCII goes without, as scripts expect."""
+    stream = StringIO(newline="")
+    write_rows(stream, header, rows)
+    text = stream.getvalue()
+    return text if text.isascii() else f"\N{BYTE ORDER MARK}{text}"
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

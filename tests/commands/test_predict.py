@@ -6,6 +6,7 @@ from PIL import Image
 
 import lesionlab
 from lesionlab import UsageError
+from lesionlab.files import read_csv
 
 
 @pytest.fixture
@@ -39,6 +40,16 @@ def test_the_isic_file_has_bare_ids_and_floats_for_every_image(folder, tiny_mode
     assert table["BCC"]["ISIC_1"] == answers[0].probabilities["bcc"]
     assert (answers[2].diagnosis, answers[2].refer) == (None, None)
     assert lesionlab.predict(folder, tiny_model, format="isic") == answers
+
+
+@pytest.mark.parametrize(("name", "start"), [("naevus.jpg", b"image,"), ("nævus 痣.jpg", b"\xef\xbb\xbfimage,")])
+def test_a_table_tells_excel_that_it_is_utf_8_only_where_it_must(stored_run, tmp_path, name, start):
+    Image.new("RGB", (50, 50)).save(tmp_path / name)
+    for _ in ("written", "replaced"):
+        lesionlab.predict(tmp_path / name, stored_run, out=tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes().startswith(start)
+    assert [row["image"] for row in read_csv(tmp_path / "out.csv")] == [str(tmp_path / name)]
+    assert pd.read_csv(tmp_path / "out.csv")["image"].tolist() == [str(tmp_path / name)]
 
 
 def test_only_an_earlier_table_of_predictions_is_replaced(folder, tiny_run, new_lesions, tmp_path):

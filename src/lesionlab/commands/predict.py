@@ -12,7 +12,7 @@ from typing import Literal
 from lesionlab.console import printable, remark
 from lesionlab.diagnoses import ISIC_CLASSES, match_class
 from lesionlab.errors import UsageError
-from lesionlab.files import refuse_inside, write_csv, write_rows
+from lesionlab.files import refuse_inside, spreadsheet_csv, write_csv, write_rows, write_text
 from lesionlab.images.channels import Channels
 from lesionlab.model.card import Card
 from lesionlab.model.heatmap_files import heatmap_stem, save_heatmap
@@ -107,7 +107,10 @@ def write_table(answers: Iterable[Prediction], card: Card, out: str | Path | Non
         write_rows(sys.stdout, header, rows)
     else:
         done = "Replaced" if Path(out).exists() else "Wrote"
-        write_csv(Path(out), header, rows)
+        if format == "isic":  # read by the challenge's program
+            write_csv(Path(out), header, rows)
+        else:
+            write_text(Path(out), spreadsheet_csv(header, rows))
         remark(f"{done} {out}.")
 
 
@@ -135,7 +138,7 @@ def _refuse_to_replace(out: Path, card: Card, format: str) -> None:
     if not out.exists():
         return
     if out.is_file() and format == "csv":
-        with out.open(encoding="utf-8", errors="replace", newline="") as table:
+        with out.open(encoding="utf-8-sig", errors="replace", newline="") as table:
             if next(csv.reader([table.readline()]), []) == csv_header(card.classes):
                 return
     raise UsageError(f"{out} exists, and would be lost. Pass another --out, or delete it first.")
