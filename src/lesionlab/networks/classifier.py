@@ -1,5 +1,6 @@
 """From a recipe to a network."""
 
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -7,15 +8,13 @@ from timm.models import group_parameters
 from torch import Tensor, nn
 
 from lesionlab.errors import UsageError
-from lesionlab.networks import dcnn, lcnet
-from lesionlab.networks.layers import glorot
+from lesionlab.networks.dcnn import ConvolutionAndPool
+from lesionlab.networks.layers import glorot, output_shapes
 from lesionlab.networks.pretrained import TimmBackbone
+from lesionlab.recipes.loading import PAPER_NETWORKS
 from lesionlab.recipes.schema import Recipe
 
-_PAPERS = {
-    "dcnn": (dcnn.dcnn_backbone, dcnn.FEATURES, "norm_2"),
-    "lcnet": (lcnet.lcnet_backbone, lcnet.FEATURES, "inception_d"),
-}
+_OPENED = ("stages", "blocks", "layers", "features", "stage_1", "stage_2", "stage_3")
 
 
 class Classifier(nn.Module):
@@ -36,15 +35,14 @@ class Classifier(nn.Module):
 def build_network(recipe: Recipe, classes: int, *, load_weights: bool = True) -> Classifier:
     """The recipe's network at its starting weights, which follow from the recipe's seed."""
     torch.manual_seed(recipe.seed)
-    if recipe.network in _PAPERS:
-        make_backbone, features, middle = _PAPERS[recipe.network]
-        network = Classifier(make_backbone(recipe.size, recipe.dropout), features, middle, classes)
+    if recipe.network in PAPER_NETWORKS:
+        paper = import_module(f"lesionlab.networks.{recipe.network}")
+        network = Classifier(paper.backbone(recipe.size, recipe.dropout), paper.FEATURES, paper.MIDDLE, classes)
         glorot(network)
     else:
         backbone = TimmBackbone(recipe, load_weights)
         try:
-            with torch.no_grad():
-                features, middle = backbone.eval().probe(torch.zeros(1, 3, recipe.size, recipe.size))
+            features, middle = backbone.probe(recipe.size)
         except (RuntimeError, AssertionError) as error:
             raise UsageError(f"{recipe.network} cannot take size {recipe.size}: {error}") from error
         network = Classifier(backbone, features, middle, classes)
@@ -71,33 +69,20 @@ def layer_table(network: Classifier, size: int) -> list[dict[str, Any]]:
     backbone = network.backbone.timm if isinstance(network.backbone, TimmBackbone) else network.backbone
     layers: dict[nn.Module, str] = {}
     for name, layer in (*backbone.named_children(), ("output", network.head)):
-        opened = type(layer) in (nn.Sequential, nn.ModuleList, dcnn.ConvolutionAndPool) and name in _OPENED
+        opened = type(layer) in (nn.Sequential, nn.ModuleList, ConvolutionAndPool) and name in _OPENED
         layers |= {part: f"{name}.{inner}" for inner, part in layer.named_children()} if opened else {layer: name}
-    table: dict[str, dict[str, Any]] = {}
-
-    def record(layer: nn.Module, _inputs: object, output: object) -> None:
-        if isinstance(output, Tensor) and not isinstance(layer, nn.Identity):
-            count = sum(parameter.numel() for parameter in layer.parameters())
-            name = layers[layer]
-            table[name] = {
-                "name": name,
-                "kind": type(layer).__name__,
-                "shape": tuple(output.shape[1:]),
-                "parameters": count,
-            }
-
-    hooks = [layer.register_forward_hook(record) for layer in layers]
-    with torch.no_grad():
-        network.eval()(torch.zeros(1, 3, size, size, device=network.head.weight.device))
-    for hook in hooks:
-        hook.remove()
-    rows = list(table.values())
+    rows: list[dict[str, Any]] = [
+        {"name": layers[layer], "kind": type(layer).__name__, "shape": shape, "parameters": _count(layer)}
+        for layer, shape in dict(output_shapes(network, layers, size)).items()
+        if not isinstance(layer, nn.Identity)
+    ]
     # Position embeddings and the like belong to no layer, but count toward the total.
-    rows[0]["parameters"] += sum(p.numel() for p in network.parameters()) - sum(row["parameters"] for row in rows)
+    rows[0]["parameters"] += _count(network) - sum(row["parameters"] for row in rows)
     return rows
 
 
-_OPENED = ("stages", "blocks", "layers", "features", "stage_1", "stage_2", "stage_3")
+def _count(layer: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in layer.parameters())
 
 
 def _freeze(network: Classifier, recipe: Recipe) -> None:

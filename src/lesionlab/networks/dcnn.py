@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 32
+MIDDLE = "norm_2"
 
 _FILTERS = (256, 128, 64)
 _CACHED_VALUES = 3_000_000
@@ -32,7 +33,7 @@ class ConvolutionAndPool(nn.Sequential):
         return torch.cat([whole(part) for part in input.split(images)])
 
 
-def dcnn_backbone(size: int, dropout: float) -> nn.Sequential:
+def backbone(size: int, dropout: float) -> nn.Sequential:
     """Three stages of convolution, pooling, batch norm and dropout, then a dense layer."""
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     channels = 3

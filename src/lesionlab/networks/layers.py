@@ -1,4 +1,7 @@
-"""What the two papers' networks share: Keras's conventions."""
+"""What networks share: the two papers' Keras conventions, and a look at each layer's output."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
 
 import numpy as np
 import torch
@@ -33,3 +36,20 @@ def glorot(network: nn.Module) -> None:
             nn.init.xavier_uniform_(layer.weight)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
+
+
+def output_shapes(
+    network: nn.Module, layers: Iterable[nn.Module], size: int
+) -> list[tuple[nn.Module, tuple[int, ...]]]:
+    """The `layers` in the order that they run, each with the shape of what it gives for one image."""
+    ran = []
+
+    def record(layer: nn.Module, _inputs: object, output: object) -> None:
+        if isinstance(output, Tensor):
+            ran.append((layer, tuple(output.shape[1:])))
+
+    with torch.no_grad(), ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(record))
+        network.eval()(torch.zeros(1, 3, size, size, device=next(network.parameters()).device))
+    return ran

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from lesionlab.networks.layers import BatchNorm, Dropout
 
 FEATURES = 4096
+MIDDLE = "inception_d"
 
 # Filters of the 1×1 branch, the 3×3 branch and the 5×5 branch (each after its reduction), and the pool's projection.
 _MODULES = (
@@ -47,7 +48,7 @@ class Inception(nn.Module):
         return torch.cat([branch(images) for branch in self.branches], dim=1)
 
 
-def lcnet_backbone(size: int, dropout: float) -> nn.Sequential:
+def backbone(size: int, dropout: float) -> nn.Sequential:
     """The stem, nine inception modules, and a dense layer."""
     # Keras's "same" padding puts the odd pixel after the image.
     before = 2 + size % 2

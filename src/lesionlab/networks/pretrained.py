@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from lesionlab.errors import LesionlabError, UsageError
+from lesionlab.networks.layers import output_shapes
+from lesionlab.recipes.loading import PAPER_NETWORKS
 from lesionlab.recipes.schema import Recipe
 
 
@@ -43,21 +44,13 @@ class TimmBackbone(nn.Module):
     def pool(self, positions: Tensor) -> Tensor:
         return self.timm.forward_head(positions, pre_logits=True)
 
-    def probe(self, images: Tensor) -> tuple[int, str]:
+    def probe(self, size: int) -> tuple[int, str]:
         """The number of features, and the name of a layer that runs about three quarters of the way in."""
         stages = [stage["module"] for stage in getattr(self.timm, "feature_info", [])]
         layers = {layer: name for name, layer in self.timm.named_modules() if not stages or name in stages}
-        ran: list[str] = []
-
-        def note(layer: nn.Module, _inputs: object, output: object) -> None:
-            if isinstance(output, Tensor) and output.ndim > 2:
-                ran.append(layers[layer])
-
-        with ExitStack() as hooks:
-            for layer in layers:
-                hooks.enter_context(layer.register_forward_hook(note))
-            features = self(images).shape[1]
-        return features, f"timm.{ran[round(0.75 * len(ran)) - 1]}"
+        *inner, (_, pooled) = output_shapes(self, [*layers, self], size)
+        ran = [layers[layer] for layer, shape in inner if len(shape) > 1]
+        return pooled[0], f"timm.{ran[round(0.75 * len(ran)) - 1]}"
 
     def grid(self, output: Tensor) -> Tensor:
         """A layer's output as (N, h, w, C), without class tokens."""
@@ -87,7 +80,7 @@ def _create(recipe: Recipe, load_weights: bool) -> Any:
     if not timm.is_model(name):
         near = difflib.get_close_matches(name.split(".")[0], timm.list_models(), n=5)
         raise UsageError(
-            f'There is no network "{name}". Use dcnn, lcnet or a name from timm.list_models()'
+            f'There is no network "{name}". Use {", ".join(PAPER_NETWORKS)} or a name from timm.list_models()'
             + (f", such as {', '.join(near)}." if near else ".")
         )
     options: dict[str, Any] = {"num_classes": 0}

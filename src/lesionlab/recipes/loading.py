@@ -22,8 +22,9 @@ NAMES = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 # These decide what is compared or how it is reported, so trials that differ in them could not be ranked.
 _NOT_SEARCHED = ("name", "search", "split_seed", "validation_share", "test_share", *AFTER_TRAINING)
-# Under these sizes, a paper's network pools an image away to nothing.
-PAPER_NETWORKS = {"dcnn": 22, "lcnet": 33}  # each with the smallest size that it takes
+# Each is a module in networks/, with `backbone(size, dropout)`, `FEATURES` and `MIDDLE`. Under the size that is given
+# here, it would pool an image away to nothing.
+PAPER_NETWORKS = {"dcnn": 22, "lcnet": 33}
 
 
 def load_recipe(recipe: RecipeSource, settings: Settings | None = None) -> Recipe:
