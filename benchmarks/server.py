@@ -25,7 +25,8 @@ from PIL import Image
 
 from lesionlab.images.limits import MAX_BYTES
 from lesionlab.images.sources import find_images
-from lesionlab.model.session import Model, Upload, load_model
+from lesionlab.model.inputs import Upload
+from lesionlab.model.session import Model, load_model
 
 BOUNDARY = "lesionlab-benchmark-boundary"
 MULTIPART = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}

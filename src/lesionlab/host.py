@@ -50,11 +50,10 @@ def shared(change: Callable[[], AbstractContextManager[object]]) -> Callable[[],
 
 
 @contextmanager
-def quiet(*loggers: str | logging.Logger) -> Iterator[None]:
+def quiet(*loggers: str) -> Iterator[None]:
     """Let other libraries log only errors. Whatever the block does to these loggers is undone too."""
     with ExitStack() as changes:
-        for given in loggers:
-            logger = logging.getLogger(given) if isinstance(given, str) else given
+        for logger in map(logging.getLogger, loggers):
             changes.enter_context(setting(logger, "handlers", list(logger.handlers)))
             changes.enter_context(setting(logger, "propagate", logger.propagate))
             changes.callback(logger.setLevel, logger.level)

@@ -11,7 +11,7 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.images.channels import in_rgb_order
 from lesionlab.images.decoding import decode
 from lesionlab.images.sources import find_images
-from lesionlab.model.session import Upload
+from lesionlab.model.inputs import Upload
 from lesionlab.web.page import illustrated
 
 

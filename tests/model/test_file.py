@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab import LesionlabError, load_model
-from lesionlab.model.file import read_model_file, write_model_file
+from lesionlab.model.file import read_card, write_model_file
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1" / "run" / "model.onnx"
 
@@ -15,7 +15,7 @@ STORED = Path(__file__).parents[1] / "stored" / "format-1" / "run" / "model.onnx
 @pytest.fixture(scope="module")
 def sealed(tmp_path_factory):
     path = tmp_path_factory.mktemp("sealed") / "model.onnx"
-    write_model_file(path, *read_model_file(STORED))
+    write_model_file(path, STORED.read_bytes(), read_card(STORED))
     return path
 
 
@@ -44,7 +44,7 @@ def test_a_file_from_before_checksums_opens_and_gets_one_when_written_again(seal
 
 
 def test_a_card_can_be_replaced(sealed, tmp_path):
-    model, card = read_model_file(sealed)
+    model, card = sealed.read_bytes(), read_card(sealed)
     stricter = card.model_copy(update={"thresholds": card.thresholds.model_copy(update={"refer": 0.125})})
     write_model_file(tmp_path / "model.onnx", model, stricter)
     assert load_model(tmp_path).card.thresholds.refer == 0.125

@@ -12,8 +12,8 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from lesionlab.files import write_csv
+from lesionlab.model.inputs import Upload
 from lesionlab.model.prediction import csv_header
-from lesionlab.model.session import Upload
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PHONE = {"viewport": {"width": 320, "height": 640}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}

@@ -4,21 +4,3 @@ from lesionlab.diagnoses.names import is_class_heading, strict_code, tidy, whole
 from lesionlab.diagnoses.sets import class_named, classes_for, match_class, spanned
 from lesionlab.diagnoses.table import ISIC_CLASSES, kind_of, malignancy_of, name_of
 from lesionlab.diagnoses.words import code_for, names_cancer, wording
-
-__all__ = [
-    "ISIC_CLASSES",
-    "class_named",
-    "classes_for",
-    "code_for",
-    "is_class_heading",
-    "kind_of",
-    "malignancy_of",
-    "match_class",
-    "name_of",
-    "names_cancer",
-    "spanned",
-    "strict_code",
-    "tidy",
-    "whole_class",
-    "wording",
-]

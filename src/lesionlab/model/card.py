@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from lesionlab.images.preparation import Preparation
 
@@ -19,10 +19,8 @@ _IMAGE_KINDS = {
 }
 
 
-class Thresholds(BaseModel):
+class Thresholds(BaseModel, frozen=True):
     """Cut-offs fitted on the validation side. They apply to the graph's `probabilities`, before any re-weighting."""
-
-    model_config = ConfigDict(frozen=True)
 
     refer: float | None  # refer when the malignant classes sum to this or more; None if a malignancy is unknown
     candidates: dict[str, float]  # a class is a candidate at this probability or more
@@ -32,9 +30,7 @@ class Thresholds(BaseModel):
     refer_scarce: bool = False  # too few malignant validation groups for a cut-off: everything is referred
 
 
-class Card(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Card(BaseModel, frozen=True):
     format: int = MODEL_FORMAT
     classes: list[str]  # in the order of the graph's outputs
     names: dict[str, str]

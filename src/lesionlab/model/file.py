@@ -34,12 +34,6 @@ def write_model_file(path: Path, model: bytes, card: Card) -> None:
         partial.write_bytes(graph.SerializeToString())
 
 
-def read_model_file(path: Path) -> tuple[bytes, Card]:
-    """The serialised ONNX model and its card, checked as by `read_card`."""
-    card = read_card(path)
-    return path.read_bytes(), card
-
-
 def read_card(path: Path) -> Card:
     """The card of a model file. A damaged, foreign or newer file is refused."""
     try:

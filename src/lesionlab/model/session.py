@@ -16,13 +16,11 @@ from lesionlab.images.sources import Source
 from lesionlab.model.answers import Answers, decide
 from lesionlab.model.file import read_card
 from lesionlab.model.heatmaps import heatmap
-from lesionlab.model.inputs import Input, Inputs, Upload, named, picture
+from lesionlab.model.inputs import Input, Inputs, named, picture
 from lesionlab.model.prediction import Prediction, predictions
 from lesionlab.model.prevalence import Prevalence, class_shares
 from lesionlab.model.runtime import INPUT, batch_size, open_session
 from lesionlab.parallel import cores, growing_batches, in_parallel
-
-__all__ = ["Model", "Upload", "load_model"]
 
 MODEL_FILE = "model.onnx"
 

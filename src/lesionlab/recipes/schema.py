@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from lesionlab.images.preparation import Preparation
 
@@ -17,10 +17,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 _AFTER = "Marks a setting that training does not depend on."
 
 
-class Range(BaseModel):
+class Range(BaseModel, frozen=True, extra="forbid"):
     """The values that `tune` may try for one setting."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     low: int | float
     high: int | float
@@ -33,10 +31,8 @@ class Range(BaseModel):
         return self
 
 
-class Recipe(BaseModel):
+class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True):
     """A method. The defaults suit fine-tuning a pretrained network."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     name: str = "custom"
 

@@ -16,9 +16,10 @@ from starlette.types import ASGIApp, Scope
 from lesionlab import __version__
 from lesionlab.images.limits import MAX_BYTES, TOO_MANY_BYTES
 from lesionlab.images.sources import IMAGE_SUFFIXES
+from lesionlab.model.inputs import Upload
 from lesionlab.model.prevalence import Prevalence, class_shares
 from lesionlab.model.screening import screened
-from lesionlab.model.session import Model, Upload
+from lesionlab.model.session import Model
 from lesionlab.parallel import cores
 from lesionlab.web.guard import guarded
 from lesionlab.web.intake import Intake, read_json, read_uploads

@@ -11,7 +11,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from lesionlab.images.limits import MAX_BYTES
-from lesionlab.model.session import Upload
+from lesionlab.model.inputs import Upload
 
 type Body = AsyncGenerator[bytes]
 

@@ -12,10 +12,10 @@ from lesionlab.errors import UnreadableImageError
 from lesionlab.files import write_rows
 from lesionlab.images.sources import may_be_image
 from lesionlab.model.heatmaps import overlay
-from lesionlab.model.inputs import picture
+from lesionlab.model.inputs import Upload, picture
 from lesionlab.model.prediction import Prediction, csv_header
 from lesionlab.model.prevalence import Prevalence
-from lesionlab.model.session import Model, Upload
+from lesionlab.model.session import Model
 from lesionlab.web.schemas import Answer
 
 _PREVIEW = (640, 640)
