@@ -10,7 +10,7 @@ from lesionlab.host import setting, shared
 # What libraries do as they are imported is their own affair, so they come first.
 HOST = """
 import ctypes, json, locale, logging, mimetypes, os, platform, random, signal, sys, tempfile, threading, warnings
-import cv2, matplotlib, numpy, onnxruntime.quantization, onnxscript, optuna, pooch, rich.progress, timm, torch, uvicorn
+import cv2, matplotlib, numpy, onnxruntime.quantization, onnxscript, optuna, rich.progress, timm, torch, uvicorn
 from PIL import Image, ImageFile
 
 class Heap(ctypes.Structure):
@@ -27,7 +27,7 @@ def large_blocks_are_mapped():
 def settings():
     mimetypes.init() if not mimetypes.inited else None
     names = "torch.onnx onnxscript onnx_ir optuna uvicorn uvicorn.error uvicorn.access PIL matplotlib".split()
-    loggers = [logging.root, pooch.get_logger(), *map(logging.getLogger, names)]
+    loggers = [logging.root, *map(logging.getLogger, names)]
     return {
         "allocator": large_blocks_are_mapped(),
         "pillow": (Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES),

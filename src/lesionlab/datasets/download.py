@@ -3,8 +3,6 @@
 import hashlib
 import re
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,28 +55,6 @@ DOWNLOADS = {
 }
 
 
-@dataclass
-class _Bar:
-    """The progress bar that pooch asks for, shown in whole percents."""
-
-    advance: Callable[..., None]
-    total: int = 0
-    received: int = 0
-    percent: int = 0
-
-    def update(self, size: int) -> None:
-        self.received += size
-        percent = min(100, 100 * self.received // self.total) if self.total else 0
-        self.advance(percent - self.percent, f"{self.received / 1e6:,.0f} MB")
-        self.percent = percent
-
-    def reset(self) -> None:
-        self.received = 0
-
-    def close(self) -> None:
-        """`progress` closes the bar."""
-
-
 def locate(data: str | Path) -> Path:
     """DATA as a path. The name of a dataset is downloaded first, unless a file or folder has that name."""
     path = Path(data).expanduser()
@@ -92,8 +68,6 @@ def locate(data: str | Path) -> Path:
 
 def download(name: str) -> Path:
     """The folder that holds the dataset. A file gets its name there only once it is known to be whole."""
-    import pooch
-
     home, base, files = DOWNLOADS[name]
     folder = cache_folder("downloads", name)
     if not all((folder / remote.name).exists() for remote in files):
@@ -101,10 +75,8 @@ def download(name: str) -> Path:
     by_hand = f"Run the command again, or download the files from {home} and give their folder as DATA."
     for remote in (remote for remote in files if not _is_whole(folder / remote.name, remote)):
         try:
-            with progress(f"Downloading {remote.name}", 100) as advance, scratch(folder) as aside:
-                agent = {"User-Agent": f"lesionlab/{__version__}"}
-                fetch = pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=1 << 20, headers=agent)
-                fetch(base + remote.address, aside / remote.name, None)
+            with scratch(folder) as aside:
+                _fetch(base + remote.address, aside / remote.name)
                 if not _is_whole(aside / remote.name, remote):
                     fault = "with the wrong checksum" if remote.md5 else "damaged"
                     raise LesionlabError(f"{remote.name} arrived {fault}, and was not kept. {by_hand}")
@@ -114,6 +86,19 @@ def download(name: str) -> Path:
             cause = f"the server answered {status}" if status else error.strerror or "the connection failed"
             raise LesionlabError(f"Cannot download {remote.name}: {cause}. {by_hand}") from error
     return folder
+
+
+def _fetch(address: str, path: Path) -> None:
+    import requests
+
+    agent = {"User-Agent": f"lesionlab/{__version__}"}
+    with requests.get(address, headers=agent, stream=True, timeout=30) as response, path.open("wb") as file:
+        response.raise_for_status()
+        size = int(response.headers.get("content-length", 0))  # it may be missing, or that of a compressed table
+        with progress(f"Downloading {path.name}", size or 1) as advance:
+            for block in response.iter_content(1 << 20):
+                file.write(block)
+                advance(len(block) if file.tell() <= size else 0, f"{file.tell() / 1e6:,.0f} MB")
 
 
 def _is_whole(path: Path, remote: Remote) -> bool:
