@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -13,6 +12,7 @@ from lesionlab.files import atomic, write_csv
 from lesionlab.parallel import in_parallel
 
 _CANVAS = 176
+_X, _Y = np.meshgrid(*[np.linspace(-1, 1, _CANVAS, dtype=np.float32)] * 2)  # of each canvas pixel
 _WIDTH, _HEIGHT = 160, 120
 _SITES = ("back", "trunk", "face", "upper extremity", "lower extremity")
 _PALE_SKIN, _TAN_SKIN = np.array([238, 196, 186]), np.array([208, 160, 132])
@@ -36,7 +36,7 @@ def _lines(cells: int, width: float) -> Pattern:
 
 
 def _centre(rng: np.random.Generator) -> np.ndarray:
-    return (2.2 - np.hypot(*_grid()) * rng.uniform(6, 9) + 0.2 * _noise(rng, 16)).clip(0, 1)
+    return (2.2 - np.hypot(_X, _Y) * rng.uniform(6, 9) + 0.2 * _noise(rng, 16)).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,6 @@ def generate_lesions(folder: Path, lesions_per_class: int = 40, seed: int = 0) -
     return folder
 
 
-@cache
-def _grid() -> tuple[np.ndarray, np.ndarray]:
-    """Each canvas pixel's x and y, from −1 to 1."""
-    x, y = np.meshgrid(*[np.linspace(-1, 1, _CANVAS, dtype=np.float32)] * 2)
-    return x, y
-
-
 def _blend(under: np.ndarray, over: np.ndarray, opacity: np.ndarray) -> np.ndarray:
     opacity = opacity.astype(np.float32)
     return cv2.blendLinear(under, over, 1 - opacity, opacity)
@@ -115,9 +108,8 @@ def _lesion(rng: np.random.Generator, look: _Look) -> np.ndarray:
 
     skin = _PALE_SKIN + rng.random() * (_TAN_SKIN - _PALE_SKIN) + rng.normal(0, 4, 3)
     canvas = _blend(_flat(skin), _flat(skin * [0.8, 0.68, 0.62]), 0.7 * _patches(36, 1.5)(rng))
-    x, y = _grid()
     radius, oval = rng.uniform(0.34, 0.52), rng.uniform(0.8, 1.2)
-    distance = np.hypot(x * oval, y / oval) / radius
+    distance = np.hypot(_X * oval, _Y / oval) / radius
     distance += (look.ragged + 0.03) * (_noise(rng, 7) + 0.4 * _noise(rng, 20))
     canvas = _blend(canvas, inside, ((1 - distance) * look.sharp + 0.5).clip(0, 1))
 

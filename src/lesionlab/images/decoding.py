@@ -4,12 +4,12 @@ import re
 import struct
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from importlib import import_module
 from io import BytesIO
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from lesionlab.errors import UnreadableImageError
 from lesionlab.host import setting, shared
@@ -27,15 +27,6 @@ _READERS = {
     "BMP": (rb"BM.{12}.\0\0\0", "PIL.BmpImagePlugin", "BmpImageFile"),
     "WebP": (rb"RIFF....WEBP", "PIL.WebPImagePlugin", "WebPImageFile"),
     "HEIC": (rb"....ftyp(hei.|hev.|mif1|msf1)", "pillow_heif", "HeifImageFile"),
-}
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
 }
 _LARGE_PIXELS = 4_000_000
 
@@ -69,11 +60,8 @@ def decode(data: bytes, least: int | None = None) -> Image.Image:
             image.decodermaxblock = len(data)  # one call, so that threads do not queue for the GIL
         # A progressive JPEG is held whole at any scale.
         width, height = full_size if image.info.get("progressive") else image.size
-        with _turn(form) if width * height > _LARGE_PIXELS else nullcontext():
-            try:
-                return _upright_rgb(image, least, full_size)
-            finally:
-                image.close()
+        with _turn(form) if width * height > _LARGE_PIXELS else nullcontext(), closing(image):
+            return _upright_rgb(image, least, full_size)
 
 
 def as_rgb(image: Image.Image | np.ndarray) -> Image.Image:
@@ -109,9 +97,9 @@ def _upright_rgb(image: Image.Image, least: int | None, full_size: tuple[int, in
     if least and image.width * image.height > _LARGE_PIXELS and (factor := min(image.size) // least) > 1:
         image = image.reduce(min(factor, 8))
     image = to_srgb(image, profile)
-    if orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[orientation])
     image.info = {"full_size": full_size[::-1] if orientation in (5, 6, 7, 8) else full_size}
+    image.getexif()[ExifTags.Base.Orientation] = orientation  # turned last, when it is smallest
+    ImageOps.exif_transpose(image, in_place=True)
     return image
 
 
