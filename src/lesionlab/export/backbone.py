@@ -4,7 +4,7 @@ import contextlib
 import copy
 import io
 import warnings
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import onnx
@@ -44,20 +44,17 @@ class ExportedBackbone(nn.Module):
         if self.views == 8:
             views += [view.transpose(2, 3) for view in views]
         seen = torch.cat(views)
-        places, middles = [], []
-        with self.backbone.get_submodule(self.middle).register_forward_hook(
-            lambda _layer, _inputs, output: middles.append(output)
-        ):
+        middles = []
+        with self.backbone.get_submodule(self.middle).register_forward_hook(lambda *call: middles.append(call[-1])):
             if isinstance(self.backbone, TimmBackbone):
                 positions = self.backbone.positions(seen)
                 features = self.backbone.pool(positions)
                 by_view = self.backbone.places(positions).unflatten(0, (self.views, -1))
-                places.append(
-                    torch.stack([_turned_back(by_view[view], view) for view in range(self.views)]).mean(dim=0)
-                )
+                places = [torch.stack([_turned_back(by_view[view], view) for view in range(self.views)]).mean(dim=0)]
+                grid = self.backbone.grid(middles[0])
             else:
-                features = self.backbone(seen)
-        grid = self.backbone.grid(middles[0]) if isinstance(self.backbone, TimmBackbone) else middles[0].movedim(1, 3)
+                features, places = self.backbone(seen), []
+                grid = middles[0].movedim(1, 3)
         texture = grid.mean(dim=(1, 2))
         features, texture = (each.unflatten(0, (self.views, -1)).mean(dim=0) for each in (features, texture))
         return features, texture, _sharpness(pixels), *places
@@ -75,12 +72,10 @@ def export_network(network: Classifier, recipe: Recipe, sample: Pixels) -> Expor
 
     @torch.no_grad()
     def in_pytorch(pixels: Pixels) -> Embedding:
-        size = max(1, recipe.batch_size // recipe.views)
-        starts = range(0, len(pixels), size)
+        parts = pixels.batches(max(1, recipe.batch_size // recipe.views))
+        batches = (torch.from_numpy(part.read()).to(device) for part in track(parts, "Running the model", len(parts)))
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            batches = (torch.from_numpy(pixels.read(slice(start, start + size))).to(device) for start in starts)
-            outputs = (module(batch)[:3] for batch in track(batches, "Running the model", len(starts)))
-            return Embedding.joined([tensor.cpu().numpy() for tensor in output] for output in outputs)
+            return Embedding.joined([tensor.cpu().numpy() for tensor in module(batch)[:3]] for batch in batches)
 
     few = sample.take(slice(_CHECKED_IMAGES))
     exported, original = (layer.logits(embed(few).features) for embed in (in_onnx, in_pytorch))
@@ -141,16 +136,7 @@ def _to_onnx(module: ExportedBackbone, recipe: Recipe) -> onnx.ModelProto:
     backbone = program.model_proto
     # The exporter's notes hold the paths of source files.
     graph = backbone.graph
-    parts: list[Any] = [
-        backbone,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ]
-    for part in parts:
+    for part in chain([backbone, graph], graph.node, graph.input, graph.output, graph.value_info, graph.initializer):
         del part.metadata_props[:]
         part.ClearField("doc_string")
     return backbone

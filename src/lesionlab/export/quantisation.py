@@ -1,7 +1,6 @@
 """An int8 copy of an exported backbone."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from copy import deepcopy
 
 import numpy as np
 import onnx
@@ -23,8 +22,7 @@ _MAKE_TEMPORARY_FOLDERS = ("onnxruntime.quantization.quantize", "onnxruntime.qua
 
 class _Images(quantization.CalibrationDataReader):
     def __init__(self, sample: Pixels) -> None:
-        count = min(len(sample), _RANGE_IMAGES)
-        self._feeds: Iterator[dict[str, np.ndarray]] = ({INPUT: sample.read(slice(i, i + 1))} for i in range(count))
+        self._feeds = ({INPUT: image.read()} for image in sample.take(slice(_RANGE_IMAGES)).batches(1))
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
@@ -43,9 +41,8 @@ def quantise(backbone: onnx.ModelProto, sample: Pixels) -> onnx.ModelProto:
     }
     weights = {kind: sum(sizes[node.input[1]] for node in nodes) for kind, nodes in weighted.items()}
     with without_root_logging(), scratch() as folder, temporary_folders_in(folder, *_MAKE_TEMPORARY_FOLDERS):
-        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-        plain = onnx.ModelProto()
-        plain.CopyFrom(backbone)
+        source, target = folder / "fp32.onnx", folder / "int8.onnx"
+        plain = deepcopy(backbone)
         del plain.graph.value_info[:]  # the quantiser transposes weights, then trips over their old shapes
         onnx.save(plain, source)
         if weights["MatMul"] > weights["Conv"]:

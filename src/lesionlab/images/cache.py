@@ -37,6 +37,9 @@ class Pixels:
     def take(self, chosen: np.ndarray | slice) -> Pixels:
         return replace(self, slots=self.slots[chosen])
 
+    def batches(self, size: int) -> list[Pixels]:
+        return [self.take(slice(start, start + size)) for start in range(0, len(self), size)]
+
     def read(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The chosen images as (N, size, size, 3) uint8."""
         slots = self.slots[chosen]

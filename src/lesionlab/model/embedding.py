@@ -46,14 +46,12 @@ def remembering(embed: Embed) -> Embed:
 def embedder(backbone: onnx.ModelProto) -> Embed:
     """A function that runs the backbone just as prediction will."""
     session = open_session(backbone.SerializeToString())
-    size = batch_size(session)
+
+    def run(batch: Pixels) -> list[np.ndarray]:
+        return session.run(BACKBONE_OUTPUTS[:3], {INPUT: batch.read()})
 
     def embed(pixels: Pixels) -> Embedding:
-        def run(start: int) -> list[np.ndarray]:
-            return session.run(BACKBONE_OUTPUTS[:3], {INPUT: pixels.read(slice(start, start + size))})
-
-        starts = range(0, len(pixels), size)
-        done = track(in_parallel(run, starts, ahead=2 * cores()), "Running the model", len(starts))
-        return Embedding.joined(done)
+        batches = pixels.batches(batch_size(session))
+        return Embedding.joined(track(in_parallel(run, batches, ahead=2 * cores()), "Running the model", len(batches)))
 
     return remembering(embed)

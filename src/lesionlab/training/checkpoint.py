@@ -42,7 +42,20 @@ def store(learner: Learner, state: Progress, path: Path) -> None:
                 f"{index}.{name}": tensor for index, named in moments.items() for name, tensor in named.items()
             },
         }
-    _save(path, parts, {"history": state.history, "scaler": learner.scaler.state_dict()})
+    tensors = {
+        f"{part}/{name}".replace("/backbone.", _BACKBONE): tensor.contiguous()
+        for part, named in parts.items()
+        for name, tensor in named.items()
+    }
+    facts = {"format": CHECKPOINT_FORMAT, "history": state.history, "scaler": learner.scaler.state_dict()}
+    with atomic(path) as partial:
+        partial.touch()
+        usual_mode = partial.stat().st_mode  # safetensors leaves its file readable by its owner alone
+        try:
+            save_file(tensors, partial, {"lesionlab": json.dumps(facts)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        partial.chmod(usual_mode)
 
 
 def restore(learner: Learner, path: Path) -> Progress:
@@ -63,23 +76,6 @@ def restore(learner: Learner, path: Path) -> Progress:
             learner.scaler.load_state_dict(facts["scaler"])
         remark(f"Resuming after epoch {len(facts['history'])} of {learner.recipe.epochs}.")
     return Progress(facts["history"], parts.get("kept", {}))
-
-
-def _save(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
-    """Store named sets of tensors, and facts that JSON can hold."""
-    tensors = {
-        f"{part}/{name}".replace("/backbone.", _BACKBONE): tensor.contiguous()
-        for part, named in parts.items()
-        for name, tensor in named.items()
-    }
-    with atomic(path) as partial:
-        partial.touch()
-        usual_mode = partial.stat().st_mode  # safetensors leaves its file readable by its owner alone
-        try:
-            save_file(tensors, partial, {"lesionlab": json.dumps({"format": CHECKPOINT_FORMAT, **facts})})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        partial.chmod(usual_mode)
 
 
 def load_checkpoint(path: Path) -> tuple[Parts, dict[str, Any]]:

@@ -100,10 +100,10 @@ class Learner:
         """The averaged network's logits, from one view of each image."""
         self.averaged.eval()
         outputs = []
-        for start in range(0, len(pixels), self.recipe.batch_size):
-            images = torch.from_numpy(pixels.read(slice(start, start + self.recipe.batch_size)))
+        for batch in pixels.batches(self.recipe.batch_size):
+            images = torch.from_numpy(batch.read()).to(self.hardware.device)
             with self.hardware.autocast():
-                outputs.append(self.averaged(middle(images.to(self.hardware.device), self.recipe.size)))
+                outputs.append(self.averaged(middle(images, self.recipe.size)))
         return torch.cat(outputs).float().cpu().numpy()
 
 

@@ -1,4 +1,4 @@
-"""Which images an epoch draws, and what the loss does about the classes' sizes."""
+"""Which images an epoch draws, and each process's share of them."""
 
 import numpy as np
 
