@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 
 _BAR_AFTER_SECONDS = 0.5
 _LINE_EVERY_SECONDS = 30
@@ -27,6 +28,13 @@ class _StandardError(logging.Handler):
 
 _log.addHandler(_StandardError())
 _log.setLevel(_log.level or logging.INFO)
+
+
+class Preformatted:
+    """A result that a notebook shows as it prints."""
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
 
 
 def remark(text: str) -> None:

@@ -3,10 +3,9 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 
-from lesionlab.console import printable
+from lesionlab.console import Preformatted, printable
 from lesionlab.files import cache_folder, sweep
 
 _PARTS = {
@@ -22,7 +21,7 @@ _OWN = {
 
 
 @dataclass(frozen=True)
-class Cache:
+class Cache(Preformatted):
     folder: Path
     sizes: dict[str, int]  # the bytes in each subfolder
     freed: int = 0
@@ -31,9 +30,6 @@ class Cache:
         lines = [f"{size / 1e6:>10,.1f} MB  {_PARTS[part]}" for part, size in self.sizes.items()]
         freed = [f"Removed {self.freed / 1e6:,.1f} MB."] if self.freed else []
         return "\n".join([printable(self.folder), *lines, *freed])
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
 
 
 def cache(*, clear: bool = False) -> Cache:

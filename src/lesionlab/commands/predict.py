@@ -4,12 +4,11 @@ import csv
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from html import escape
 from os import PathLike
 from pathlib import Path, PurePath
 from typing import Literal
 
-from lesionlab.console import printable, remark
+from lesionlab.console import Preformatted, printable, remark
 from lesionlab.diagnoses import ISIC_CLASSES, match_class
 from lesionlab.errors import UsageError
 from lesionlab.files import refuse_inside, spreadsheet_csv, write_csv, write_rows, write_text
@@ -26,14 +25,11 @@ Format = Literal["csv", "isic"]
 _ISIC_HEADER = ["image", *(code.upper() for code in ISIC_CLASSES)]
 
 
-class Predictions(list[Prediction]):
+class Predictions(list[Prediction], Preformatted):
     """A list of predictions that prints as a table."""
 
     def __str__(self) -> str:
         return "\n".join(text_lines(self))
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
 
 
 def predict(

@@ -1,14 +1,13 @@
 """`lesionlab reproduce`: a paper's own protocol, leak and all. This is the only place where a leaky split is made."""
 
 from dataclasses import dataclass, replace
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lesionlab.commands.extras import require_training
-from lesionlab.console import leads, remark
+from lesionlab.console import Preformatted, leads, remark
 from lesionlab.datasets.data_file import Data
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import Place
@@ -36,7 +35,7 @@ _WITHOUT_OUR_ADDITIONS = {"views": 1, "keep": "last", "calibrate": False, "avera
 
 
 @dataclass(frozen=True)
-class Reproduction:
+class Reproduction(Preformatted):
     """One network, scored on the paper's leaky test side and on lesions that it never saw."""
 
     paper: str
@@ -64,9 +63,6 @@ class Reproduction:
             f"{_NAMES[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test "
             f"images have a copy or another photograph in training.\nReport: {self.folder / 'report.html'}"
         )
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
 
 
 def reproduce(

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import NamedTuple
 
 from lesionlab.diagnoses.names import WORDS, respelt, strict_code, tidy
 from lesionlab.diagnoses.table import DIAGNOSES, malignancy_of, phrases
@@ -20,11 +19,6 @@ _NUMBER = r"\d+(?:[.,]\d+)*"
 _SIGNS = {"/": "or", "&": "and", "+": "and"}
 _FILLERS = frozenset({"a", "and", "or", "of", "in", "nos"})
 _PRECURSORS = ("ak", "bowen")
-
-
-class _Vocabulary(NamedTuple):
-    diagnoses: dict[frozenset[str], str | None]  # a phrase's words, in any order; None if it is indeterminate
-    known: frozenset[str]
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +40,7 @@ def code_for(label: str) -> str:
 
 def wording(label: str) -> Words:
     """What two ways to write one label share, such as "Blue naevi" and "nevus, blue"."""
-    return (*sorted(set(_words(label)) - _FILLERS), *re.findall(rf"[<>≤≥]|{_NUMBER}", label))
+    return (*sorted(_bag(_words(label))), *re.findall(rf"[<>≤≥]|{_NUMBER}", label))
 
 
 def names_cancer(label: str) -> bool:
@@ -54,13 +48,13 @@ def names_cancer(label: str) -> bool:
     text, words = respelt(label), set(_words(label))
     return (
         any(respelt(stem) in text for stem in phrases(WORDS["cancer"]))
-        or any(code and malignancy_of(code) and bag <= words for bag, code in _vocabulary().diagnoses.items())
+        or any(code and malignancy_of(code) and bag <= words for bag, code in _diagnoses().items())
         or any(get_close_matches(word, ("melanoma", "carcinoma", "malignant"), cutoff=0.85) for word in words)
     )
 
 
 def _read(words: Words) -> str | None:
-    if not _vocabulary().known.issuperset(words):
+    if not _known().issuperset(words):
         return None
     for start, end in _places(words, _listed("arising")):
         cancer, host = _one(words[:start]), _one(words[end:], "host_qualifiers")
@@ -95,7 +89,7 @@ def _one(words: Words, *more: str) -> str | None:
 
 def _found(words: Words) -> dict[frozenset[str], str | None]:
     """The phrases whose words are all there, less those that are part of a longer one."""
-    found = {bag: code for bag, code in _vocabulary().diagnoses.items() if bag.issubset(words)}
+    found = {bag: code for bag, code in _diagnoses().items() if bag.issubset(words)}
     return {bag: code for bag, code in found.items() if not any(bag < other for other in found)}
 
 
@@ -156,13 +150,19 @@ def _bag(words: Iterable[str]) -> frozenset[str]:
 
 
 @cache
-def _vocabulary() -> _Vocabulary:
-    """Built at the first label that is no plain name, so that a command that meets none starts sooner."""
-    diagnoses: dict[frozenset[str], str | None] = {
+def _diagnoses() -> dict[frozenset[str], str | None]:
+    """Each phrase's words, in any order, with its code; None if it is indeterminate.
+
+    Built at the first label that is no plain name, so that a command that meets none starts sooner.
+    """
+    return {
         _bag(_words(phrase)): code
         for code, diagnosis in DIAGNOSES.items()
         for phrase in (*diagnosis.synonyms, *diagnosis.subtypes, *diagnosis.words)
-    }
-    diagnoses |= dict.fromkeys(map(_bag, _listed("indeterminate")))
+    } | dict.fromkeys(map(_bag, _listed("indeterminate")))
+
+
+@cache
+def _known() -> frozenset[str]:
     beside = _listed("qualifiers", "malignant_qualifiers", "benign_qualifiers", "host_qualifiers", "remarks", "arising")
-    return _Vocabulary(diagnoses, frozenset().union(*diagnoses, *beside))
+    return frozenset().union(*_diagnoses(), *beside)

@@ -7,19 +7,15 @@ from PIL import Image
 
 from lesionlab.model.card import Card
 
+type _Run = Callable[[np.ndarray], dict[str, np.ndarray]]  # as `Model.run`
+
 _SIDE = 64
 _OCCLUSION_GRID = 7
 _COARSEST_MAPS = 4
 _COLD, _HOT = np.array([0, 90, 255]), np.array([255, 240, 0])
 
 
-def heatmap(
-    pixels: np.ndarray,
-    diagnosis: int,
-    maps: np.ndarray | None,
-    card: Card,
-    run: Callable[[np.ndarray], dict[str, np.ndarray]],
-) -> np.ndarray:
+def heatmap(pixels: np.ndarray, diagnosis: int, maps: np.ndarray | None, card: Card, run: _Run) -> np.ndarray:
     """Heat from 0 to 1 over the whole image, (64, 64): from the graph's (K, h, w) `maps`.
 
     Where there are none, or they are too coarse to point at anything, it comes from occlusion.
@@ -42,7 +38,7 @@ def overlay(image: Image.Image, heat: np.ndarray) -> Image.Image:
     return Image.composite(tint.convert("RGB"), image, tint.getchannel("A"))
 
 
-def _occlusion(pixels: np.ndarray, diagnosis: int, run: Callable[[np.ndarray], dict[str, np.ndarray]]) -> np.ndarray:
+def _occlusion(pixels: np.ndarray, diagnosis: int, run: _Run) -> np.ndarray:
     """How far the diagnosis's log odds fall when each cell of a grid is painted over in the image's median colour."""
     edges = np.linspace(0, len(pixels), _OCCLUSION_GRID + 1).round().astype(int)
     colour = np.median(pixels, axis=(0, 1))
