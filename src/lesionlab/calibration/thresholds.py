@@ -47,7 +47,7 @@ def fit_thresholds(
     refer, refer_scarce = None, False
     if (share := malignant_share(probabilities, classes, malignancy)) is not None:
         if malignant is None:
-            malignant = np.isin(truth, np.flatnonzero([malignancy[code] for code in classes]))
+            malignant = np.isin(truth, [index for index, code in enumerate(classes) if malignancy[code]])
         found = fitted(share, np.asarray(malignant, bool), sensitivity)
         refer, refer_scarce = found or 0.0, found is None
     return Thresholds(

@@ -58,10 +58,10 @@ def audit(
     data: Data,
     as_json: AsJson = False,
     out: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page too.")] = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Show what a dataset holds and what is wrong with it."""
-    _print(lesionlab.audit(data, out=out, **reading), as_json)
+    _print(lesionlab.audit(data, out=out, **options), as_json)
 
 
 @app.command()
@@ -73,10 +73,10 @@ def train(
     test: Annotated[str | None, Option(metavar="DATA", help="Test on this, and split DATA 85/15.")] = None,
     folds: Folds = None,
     out: Out = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Train, calibrate, test and report. The same command again resumes."""
-    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=fold_count(folds), out=out, **reading))
+    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=fold_count(folds), out=out, **options))
 
 
 @app.command()
@@ -90,10 +90,10 @@ def tune(
         str | None, Option(metavar="URL", envvar="LESIONLAB_STORAGE", help="A database that several workers share.")
     ] = None,
     out: Out = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Search settings on the validation side, and write the best recipe."""
-    print(lesionlab.tune(data, recipe, settings(assignments), trials=trials, storage=storage, out=out, **reading))
+    print(lesionlab.tune(data, recipe, settings(assignments), trials=trials, storage=storage, out=out, **options))
 
 
 @app.command()
@@ -104,10 +104,10 @@ def reproduce(
     assignments: Assignments = None,
     as_json: AsJson = False,
     out: Out = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Follow a paper's own protocol, and score it on unseen lesions too."""
-    _print(lesionlab.reproduce(paper, data, settings(assignments), out=out, **reading), as_json)
+    _print(lesionlab.reproduce(paper, data, settings(assignments), out=out, **options), as_json)
 
 
 @app.command()
@@ -119,14 +119,14 @@ def adapt(
     folds: Folds = None,
     out: Out = None,
     unrelated_ids: UnrelatedIds = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Fit a model's last layer to your own images and classes, offline.
 
     --set takes split_seed, validation_share, test_share, adjust_sources, sensitivity and coverage.
     """
-    reading["unrelated_ids"] = unrelated_ids
-    print(lesionlab.adapt(data, model, settings(assignments), folds=fold_count(folds), out=out, **reading))
+    options["unrelated_ids"] = unrelated_ids
+    print(lesionlab.adapt(data, model, settings(assignments), folds=fold_count(folds), out=out, **options))
 
 
 @app.command()
@@ -138,10 +138,10 @@ def evaluate(
     out: Out = None,
     all_sides: Annotated[bool, Option("--all-sides", help="Score more than the data's own test side.")] = False,
     unrelated_ids: UnrelatedIds = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Score a model on labelled images that it has not seen."""
-    scores = lesionlab.evaluate(data, model, out=out, all_sides=all_sides, unrelated_ids=unrelated_ids, **reading)
+    scores = lesionlab.evaluate(data, model, out=out, all_sides=all_sides, unrelated_ids=unrelated_ids, **options)
     print(scores.model_dump_json(indent=2) if as_json else scores)
 
 

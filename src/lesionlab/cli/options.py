@@ -62,23 +62,23 @@ _READING = {
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every option of `ReadOptions`. It gets those that were given as its `**reading`."""
+    """Give a command every option of `ReadOptions`. It gets those that were given as its `**options`."""
 
     @wraps(command)
-    def with_reading(**arguments: Any) -> None:
-        reading = {name: value for name in _READING if (value := arguments.pop(name)) not in (None, [])}
-        if "relabel" in reading:
-            reading["relabel"] = dict(_relabelling(pair) for pair in reading["relabel"])
-        if "malignant" in reading:
-            reading["malignant"] = [name for names in reading["malignant"] for name in names.split(",") if name.strip()]
-        command(**arguments, **reading)
+    def with_options(**arguments: Any) -> None:
+        options = {name: value for name in _READING if (value := arguments.pop(name)) not in (None, [])}
+        if "relabel" in options:
+            options["relabel"] = dict(_relabelling(pair) for pair in options["relabel"])
+        if "malignant" in options:
+            options["malignant"] = [name for names in options["malignant"] for name in names.split(",") if name.strip()]
+        command(**arguments, **options)
 
     *own, _ = inspect.signature(command).parameters.values()
     keyword = inspect.Parameter.KEYWORD_ONLY
     added = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in _READING.items()]
-    with_reading.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-    return with_reading
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return with_options
 
 
 def settings(assignments: list[str] | None) -> dict[str, Any]:
