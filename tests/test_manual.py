@@ -64,6 +64,8 @@ def test_every_public_name_exists_and_each_function_is_in_the_manual():
     page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     functions = [name for name in lesionlab.__all__ if callable(getattr(lesionlab, name)) and name.islower()]
     assert [name for name in functions if f"`{name}(" not in page] == []
+    explained = re.compile(r"Args:.*Example:", re.DOTALL)
+    assert [name for name in functions if not explained.search(getattr(lesionlab, name).__doc__)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

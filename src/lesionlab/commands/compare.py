@@ -24,7 +24,11 @@ _SAME_DATA = (
 def compare(*runs: str | Path) -> Comparison:
     """Paired differences between two or more runs that were scored on the same images.
 
-    A run is a folder from `train`, `reproduce`, `adapt` or `evaluate --out`, or the predictions.csv in one.
+    Args:
+        runs: Each a folder from `train`, `reproduce`, `adapt` or `evaluate --out`, or the predictions.csv in one.
+
+    Example:
+        print(compare("runs/quick", "runs/standard").verdict)
     """
     if len(runs) < 2:
         raise UsageError("A comparison needs two runs or more: lesionlab compare RUN RUN…")

@@ -45,7 +45,8 @@ class Demo:
 def demo(*, out: Place | None = None) -> Demo:
     """Generate lesions, train a small network on them, test it, report and predict. Nothing is downloaded.
 
-    `out` is the folder for the lesions and the run. The default is runs/demo.
+    Args:
+        out: The folder for the lesions and the run. The default is runs/demo.
 
     Example:
         demo().run.scores.auc

@@ -7,7 +7,14 @@ _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # scikit-image's we
 
 
 def lesion_mask(pixels: np.ndarray) -> np.ndarray:
-    """(H, W) bool for (H, W, 3) uint8 pixels. An image of one colour has no lesion."""
+    """(H, W) bool, true on the lesion. An image of one colour has no lesion.
+
+    Args:
+        pixels: (H, W, 3) uint8 RGB.
+
+    Example:
+        share_of_image = lesion_mask(pixels).mean()
+    """
     grey = np.sqrt((pixels * _LUMINANCE).sum(axis=2) / 255)  # gamma 0.5
     low, high = np.percentile(grey, (0.5, 99.5)).tolist()
     stretched = (grey.clip(low, high) - low) / (high - low or 1)
@@ -16,7 +23,10 @@ def lesion_mask(pixels: np.ndarray) -> np.ndarray:
 
 
 def segment(pixels: np.ndarray) -> np.ndarray:
-    """(H, W, 3) uint8 pixels with everything outside `lesion_mask` black.
+    """The pixels with everything outside `lesion_mask` black.
+
+    Args:
+        pixels: (H, W, 3) uint8 RGB.
 
     Example:
         Image.fromarray(segment(np.asarray(Image.open("lesion.jpg")))).show()

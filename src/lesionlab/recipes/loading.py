@@ -28,7 +28,15 @@ PAPER_NETWORKS = {"dcnn": 22, "lcnet": 33}
 
 
 def load_recipe(recipe: RecipeSource, settings: Settings | None = None) -> Recipe:
-    """A built-in recipe or a file's, with `settings` in place of its own values."""
+    """A built-in recipe or a file's, with `settings` in place of its own values.
+
+    Args:
+        recipe: quick, standard, best, dcnn or lcnet; a TOML file; or a `Recipe`.
+        settings: Values as `--set` gives them. `tune` does not search these.
+
+    Example:
+        train("clinic/", load_recipe("quick", {"epochs": 8}))
+    """
     if isinstance(recipe, Recipe):
         values = recipe.model_dump()
     elif str(recipe).lower() in NAMES:
