@@ -1,6 +1,8 @@
 import hashlib
 import os
+import shutil
 
+import pandas as pd
 import pytest
 from patches import encoded, photograph
 from PIL import Image, ImageOps
@@ -158,3 +160,20 @@ def test_a_bad_test_image_stops_the_run_too(tmp_path):
 def test_a_clinic_column_that_holds_file_names_is_no_second_photograph(tmp_path):
     write(tmp_path, {"a.jpg": 0, "b.jpg": 1}, "Photo,Diagnosis,Clinic a.jpg,mel,scans/1.jpg b.jpg,nv,scans/2.jpg")
     assert load_dataset(tmp_path, ReadOptions()).rows["image"].tolist() == ["a.jpg", "b.jpg"]
+
+
+def test_every_image_file_is_a_row_or_is_counted_under_a_reason(lesions, tmp_path):
+    table = pd.read_csv(lesions / "labels.csv").drop_duplicates("lesion_id").groupby("diagnosis").head(2)
+    for name in table["image"]:
+        shutil.copy(lesions / "images" / name, tmp_path)
+    names = table["image"][table["diagnosis"] != "df"].tolist()
+    (tmp_path / names[0]).write_bytes(b"no image")
+    (tmp_path / "again").mkdir()
+    shutil.copy(tmp_path / names[3], tmp_path / "again")
+    table["diagnosis"] = table["diagnosis"].mask(table["image"] == names[1], "")
+    table = table[table["image"] != names[2]]
+    table.assign(image=table["image"].str.removesuffix(".jpg")).to_csv(tmp_path / "labels.csv", index=False)
+    dataset = load_dataset(tmp_path, ReadOptions(relabel={"df": None}, skip_bad=True, second_photographs=False))
+    once = ("Unreadable", "Without one clear label", "In no row of a table", "The same file twice")
+    assert dataset.left_out == {"Dropped by --relabel": 2, **dict.fromkeys(once, 1)}
+    assert len(dataset.rows) + dataset.left_out.total() == len(list(tmp_path.rglob("*.jpg")))

@@ -58,7 +58,8 @@ def evaluate(
             f"No image is left to score: the model was trained or calibrated on all {chosen.sum():,} images, or on "
             "others of their lesions or patients. Use images that it has not seen."
         )
-    unseen = _for_model(dataset.take(chosen & ~seen), card, read_seen(classifier).relabel)
+    unseen = dataset.take(chosen, "Not on the data's own test side").take(~seen[chosen], "Seen by the model")
+    unseen = _for_model(unseen, card, read_seen(classifier).relabel)
     excluded = int((seen & chosen).sum())
     cautions = {
         f"Only the data's own test side is scored, and not its {(~chosen).sum():,} other images. "

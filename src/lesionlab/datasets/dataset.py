@@ -1,7 +1,9 @@
 """What a dataset is, once read."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,6 +44,8 @@ class Dataset:
     source_key: Mapping[str, str] = field(default_factory=dict)  # what each numbered source stands for; private
     test_given: bool = False  # the test side is other data, so none is drawn
     searched: bool = True  # for second photographs
+    left_out: Counter[str] = field(default_factory=Counter)  # the image files found that have no row, by the reason
+    given: tuple[Mapping[str, Any], ...] = ()  # each dataset's path, name and reading options in the call; private
 
     @property
     def image_kind(self) -> str | None:
@@ -57,6 +61,7 @@ class Dataset:
     def classes(self) -> list[str]:
         return sorted(self.rows["label"].unique())
 
-    def take(self, chosen: np.ndarray | pd.Series) -> Dataset:
-        """The rows picked by a boolean mask or by positions, numbered afresh."""
-        return replace(self, rows=self.rows.iloc[np.asarray(chosen)].reset_index(drop=True))
+    def take(self, chosen: np.ndarray | pd.Series, why: str = "Not chosen") -> Dataset:
+        """The rows picked by a boolean mask or by positions, numbered afresh. `why` the others are left out."""
+        rows = self.rows.iloc[np.asarray(chosen)].reset_index(drop=True)
+        return replace(self, rows=rows, left_out=self.left_out + Counter({why: len(self.rows) - len(rows)}))

@@ -1,5 +1,6 @@
 """From DATA to a listed Dataset: which images there are, and what is known of each. No image is decoded."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,15 +45,17 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     labels, images, folders, root = _find(locate(data), options)
     rows = labels.rows
     rows = rows.assign(candidates=find_candidates(rows, images, folders["side"].tolist()))
-    named = {position for found in rows["candidates"] for position in found}
+    named = _named(rows)
     if not named:
         raise LesionlabError(
             f"None of the images that the table names, such as {rows['name'].max()}, is under {root}. "
             "Say where they are with --images, or which column names them with --image-column."
         )
     rows, changes = classes.relabel(rows, options)
+    kept = len(_named(rows))
     malignancy = classes.malignancy(set(rows["label"].unique()) - {""}, options)
     rows, unpaired = pair_rows(rows, images, root)
+    repeats = len(_named(rows)) - rows["position"].nunique()
     rows, contradictory = merge_repeats(_completed(rows, images, folders, options))
     rows = rows.sort_values("image", ignore_index=True)
     unnamed = [
@@ -64,6 +67,12 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
     listed = rows.assign(kind=kinds)[_ROLES].astype(dict.fromkeys(_ROLES, str) | {"age": float})
     listed.insert(1, "file", pd.Series([images[position] for position in rows["position"]], dtype=object))
     told = _told_malignancy(rows, malignancy)
+    left_out = {
+        "In no row of a table": len(unnamed),
+        "Dropped by --relabel": len(named) - kept,
+        "The same file twice": repeats,
+        "Without one clear label": kept - repeats - len(rows),
+    }
     dataset = Dataset(
         listed,
         {code: told.get(code, malignancy[code]) for code in sorted(rows["label"].unique())},
@@ -71,9 +80,14 @@ def list_dataset(data: str | Path, options: ReadOptions) -> Dataset:
         relabel=changes,
         public=public,
         licence=licence,
+        left_out=+Counter(left_out),
     )
     _describe(dataset, told)
     return dataset
+
+
+def _named(rows: pd.DataFrame) -> set[int]:
+    return {position for found in rows["candidates"] for position in found}
 
 
 def _find(path: Path, options: ReadOptions) -> tuple[Labels, list[Source], pd.DataFrame, Path]:

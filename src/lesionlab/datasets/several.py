@@ -1,6 +1,7 @@
 """Several datasets as one. Each row keeps its `dataset`, a number, since ids mean nothing outside their own."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +53,8 @@ def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
     if (own_test := data.rows["side"] == "test").any():
         message = f"The data's own test side ({own_test.sum():,} images) is left out: --test takes its place."
         notes.append(Problem("test side replaced", "--test", message, bad=False))
-    rows, tested = data.rows[~own_test], listed.rows.assign(side="test", dataset=0, origin="")
+    data = data.take(~own_test, "On the test side that --test replaced")
+    rows, tested = data.rows, listed.rows.assign(side="test", dataset=0, origin="")
     # Unrelated tables may both count from 1, but joining too much costs images, while joining too little leaks.
     if rows["dataset"].any():
         tested["dataset"] = rows["dataset"].max() + 1
@@ -75,6 +77,7 @@ def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
         malignancy={**listed.malignancy, **data.malignancy},
         problems=(*data.problems, *listed.problems, *notes),
         test_given=True,
+        left_out=data.left_out + listed.left_out,
     )
 
 
@@ -89,6 +92,7 @@ def _joined(parts: Sequence[Dataset]) -> Dataset:
         relabel={old: new for old, new in changes if all(new == other for name, other in changes if name == old)},
         public=tuple(dict.fromkeys(key for part in parts for key in part.public)),
         licence=" ".join(dict.fromkeys(part.licence for part in parts if part.licence)) or None,
+        left_out=sum((part.left_out for part in parts), Counter()),
     )
 
 
@@ -98,6 +102,7 @@ def _with_classes(dataset: Dataset, options: ReadOptions, check: bool) -> Datase
     told = classes.malignancy(set(rows["label"]), options, check=check)
     malignancy = {label: _gravest((flag, dataset.malignancy.get(label))) for label, flag in told.items()}
     relabel = {old: new and changes.get(new, new) for old, new in dataset.relabel.items()} | changes
+    dataset = dataset.take(dataset.rows.index.isin(rows.index), "Dropped by --relabel")
     return replace(dataset, rows=rows.reset_index(drop=True), malignancy=malignancy, relabel=relabel)
 
 

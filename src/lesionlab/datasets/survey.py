@@ -57,5 +57,5 @@ def survey(dataset: Dataset) -> Dataset:
     problems = [Problem("unreadable", name, cause) for name, cause in named if isinstance(cause, str)]
     read = {position: facts for position, facts in enumerate(results) if isinstance(facts, _Facts)}
     columns = {column: [getattr(facts, column) for facts in read.values()] for column in _Facts._fields}
-    rows = rows.iloc[list(read)].reset_index(drop=True).assign(**columns)
-    return replace(dataset, rows=rows, problems=(*dataset.problems, *problems))
+    dataset = dataset.take(rows.index.isin(read), "Unreadable")
+    return replace(dataset, rows=dataset.rows.assign(**columns), problems=(*dataset.problems, *problems))

@@ -46,7 +46,10 @@ def load_dataset(data: Data, options: ReadOptions, test: Place | None = None, ou
     if test is not None and not (dataset.rows["side"][usable] == "test").any():
         raise LesionlabError(f"{test} has no usable image to test on. Run `lesionlab audit` on it.")
 
-    dataset = grouped(dataset, options.second_photographs).take(usable)
+    dataset = grouped(dataset, options.second_photographs).take(usable, "Without one clear label")
+    given = [{"path": entry.path, "name": entry.name, **vars(options), **entry.options} for entry in named]
+    given += [{"path": os.fspath(test), "name": "", "test": True}] if test is not None else []
+    dataset = replace(dataset, given=tuple(given))
     kept = set(dataset.rows["image"])
     return replace(dataset, same_lesion=tuple(pair for pair in dataset.same_lesion if kept.issuperset(pair[:2])))
 
