@@ -71,7 +71,10 @@ def test_every_interval_holds_its_value_and_has_width(outcomes):
     stored = json.loads(json.dumps(scores.model_dump(mode="json"), allow_nan=False))
     assert Scores.model_validate(stored) == scores == score(outcomes)
     for found in intervals_in(stored):
-        assert 0 <= found["low"] <= found["value"] <= found["high"]
+        assert found["low"] <= found["value"] <= found["high"]
+        assert found["low"] >= 0 or found in [
+            stored["referral"][f"calibration_{key}"] for key in ("slope", "intercept")
+        ]
         assert found["high"] - found["low"] > 1e-3
 
 
@@ -79,7 +82,7 @@ def test_every_interval_holds_its_value_and_has_width(outcomes):
 def test_copies_and_order_of_images_change_no_interval(outcomes):
     copied = outcomes.take(np.tile(np.arange(len(outcomes))[::-1], 3))
     once, thrice = (list(intervals_in(score(each).model_dump())) for each in (outcomes, copied))
-    assert thrice == [pytest.approx(found, abs=1e-7) for found in once]
+    assert thrice == [pytest.approx(found, abs=1e-7, rel=1e-4) for found in once]
 
 
 @given(any_outcomes())
@@ -143,7 +146,7 @@ def test_each_referral_score_says_how_many_images_it_leaves_out():
     scores = score(outcomes_of(["mel", "nv", "x", "x"], np.eye(2)[[0, 1, 1, 1]], sex=["male"] * 3 + ["female"], **TWO))
     assert [each.referral.left_out for each in (scores, *scores.subgroups["sex"].values())] == [2, 1, 1]
     told = [line.split("  ")[0] for line in str(scores).splitlines() if "leaves out 2 images" in line]
-    assert told == ["Referral sensitivity", "Referral specificity", "Referral AUC"]
+    assert told == [each.title for key, each in scores.shown.items() if key.startswith("referral_") and each.printed]
 
 
 def test_each_class_has_its_unfamiliar_share():
@@ -226,10 +229,12 @@ def test_free_text_gives_a_bounded_number_of_subgroups():
 
 
 def test_every_score_of_the_table_is_in_the_json_the_text_and_the_manual():
-    scores = score(*simulate(np.random.default_rng(0), 5))
+    scores = score(*simulate(np.random.default_rng(0), 20))
     manual = (Path(__file__).parents[2] / "docs" / "scores.md").read_text(encoding="utf-8")
     assert list(scores.shown) == list(MEASURES)
-    assert [measure.title for measure in MEASURES.values() if measure.title not in str(scores)] == []
+    assert [
+        measure.title for key, measure in MEASURES.items() if measure.text(scores.get(key)) not in str(scores)
+    ] == []
     keys = [key for each in (scores, scores.referral, scores.per_class["mel"]) for key, _ in each]
     assert [key for key in keys if f"`{key}`" not in manual] == []
 

@@ -1,8 +1,9 @@
-"""The points of the ROC curves and of the reliability plot, and the calibration error that sums up the latter."""
+"""The points of the ROC curves, the decision curve and the reliability plot, and the calibration error."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from lesionlab.metrics.estimates import Binary, Estimate, share
 from lesionlab.metrics.intervals import Score, interval
@@ -10,6 +11,7 @@ from lesionlab.metrics.outcomes import Outcomes
 from lesionlab.model.answers import reweight
 
 BINS = 15
+THRESHOLDS = np.arange(1, 51) / 100
 
 Curve = tuple[np.ndarray, np.ndarray]  # 1 − specificity and sensitivity, from (0, 0) to (1, 1)
 
@@ -28,6 +30,30 @@ def roc(of: Binary) -> Curve | None:
         return None
     _, positives, negatives = of.tally()
     return np.r_[0, negatives.cumsum()] / negatives.sum(), np.r_[0, positives.cumsum()] / positives.sum()
+
+
+def decision_curve(outcomes: Outcomes, thresholds: np.ndarray = THRESHOLDS) -> pd.DataFrame | None:
+    """The net benefit of three ways to refer, at the data's own prevalence. It needs malignant and benign images.
+
+    A row is a `threshold` t: the least probability of malignancy that is worth a referral. Net benefit is the malignant
+    images referred, less t / (1 − t) for each benign one, as a share of all. Referring nobody has 0.
+
+    `probability` refers where the probability at the data's class mix reaches t, `referral` is the model's own fixed
+    referral, and `all` refers every image. An unfamiliar image is always referred.
+    """
+    of = outcomes.referral
+    if of.risk is None:
+        return None
+
+    def net_benefit(referred: np.ndarray, threshold: float) -> float:
+        gain = (referred & of.positive).sum() - (referred & of.negative).sum() * threshold / (1 - threshold)
+        return float(gain / (of.positive | of.negative).sum())
+
+    rows = [
+        [each, *(net_benefit(referred, each) for referred in (of.unfamiliar | (of.risk >= each), of.called, np.True_))]
+        for each in thresholds
+    ]
+    return pd.DataFrame(rows, columns=["threshold", "probability", "referral", "all"])
 
 
 def reliability(outcomes: Outcomes) -> list[Bin]:

@@ -74,6 +74,10 @@ def precision(of: Binary) -> Estimate | None:
     return share(of.positive, of.called & (of.positive | of.negative), of.groups)
 
 
+def negative_predictive_value(of: Binary) -> Estimate | None:
+    return share(of.negative, ~of.called & (of.positive | of.negative), of.groups)
+
+
 def f1(of: Binary) -> Estimate | None:
     called = of.called & (of.positive | of.negative)
     return ratio(2 * (called & of.positive), called.astype(int) + of.positive, of.groups)

@@ -21,7 +21,11 @@ class Score(BaseModel):
         return self.text(3)
 
     def text(self, digits: int) -> str:
-        return f"{self.value:.{digits}f} ({self.low:.{digits}f}–{self.high:.{digits}f})"
+        return f"{self.value:z.{digits}f} ({self.span(digits)})".replace("-", "−")
+
+    def span(self, digits: int) -> str:
+        """The interval alone. A dash beside a minus sign would be hard to read."""
+        return f"{self.low:z.{digits}f}{' to ' if self.low < 0 else '–'}{self.high:z.{digits}f}".replace("-", "−")
 
 
 def interval(estimate: Estimate | None) -> Score | None:

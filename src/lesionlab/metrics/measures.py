@@ -12,11 +12,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
-from lesionlab.metrics import estimates
+from lesionlab.errors import LesionlabError
+from lesionlab.metrics import estimates, risk
 from lesionlab.metrics.curves import calibration_error
 from lesionlab.metrics.estimates import Binary, Estimate, mean, share
 from lesionlab.metrics.intervals import Score, interval
 from lesionlab.metrics.outcomes import Outcomes
+from lesionlab.metrics.predictive import PredictiveValues, predictive_values, reciprocal, specificity_at
 from lesionlab.model.answers import reweight
 
 
@@ -26,7 +28,7 @@ class Measure:
     meaning: str
     formula: Callable[[Any], Estimate | Score | None]  # an Estimate is given its interval, and `compare` tests it
     fitted: bool = False  # it rests on what is fitted on validation, which a paper's model lacks
-    printed: bool = True  # a terminal has no room for every class score
+    printed: bool = True  # a terminal has no room for every score in one table
     digits: int = 3
 
     @property
@@ -134,6 +136,75 @@ class Referral(Measured):
     benign: int
     left_out: int | None = None  # images of unknown malignancy; None in a file from before they were counted
 
+    @property
+    def prevalence(self) -> float | None:
+        """The malignant share of the images whose malignancy is known."""
+        return self.malignant / known if (known := self.malignant + self.benign) else None
+
+    def at(self, prevalence: float) -> PredictiveValues:
+        """The predictive values where this share of images are malignant, as in `scores.referral.at(0.02).ppv`."""
+        if not self.sensitivity or not self.specificity:
+            raise LesionlabError("Predictive values need a model that refers, and both malignant and benign images.")
+        return predictive_values(self.sensitivity, self.specificity, prevalence)
+
+
+def _predictive(formula: Callable[[Binary], Estimate | None], of: Binary) -> Score | None:
+    """With one side only, a predictive value is 0 or 1 whatever the model does."""
+    return interval(formula(of)) if of.two_sided else None
+
+
+class OverallReferral(Referral):
+    """The referral scores that are given for the whole only. Each formula takes a `Malignant`."""
+
+    specificity_at_95: Score | None = _score(
+        "specificity at 95% sensitivity",
+        "With the cut-off moved to refer 95% of these very malignant images.",
+        lambda of: specificity_at(of, 0.95),
+    )
+    ppv: Score | None = _score(
+        "PPV at this data's prevalence",
+        "Positive predictive value: the share of referred images that are malignant.",
+        lambda of: _predictive(estimates.precision, of),
+        fitted=True,
+        printed=False,
+    )
+    npv: Score | None = _score(
+        "NPV at this data's prevalence",
+        "Negative predictive value: the share of the images not referred that are benign.",
+        lambda of: _predictive(estimates.negative_predictive_value, of),
+        fitted=True,
+        printed=False,
+    )
+    referred_per_cancer: Score | None = _score(
+        "referred for each cancer found",
+        "Images referred for each malignant one among them, at this data's prevalence.",
+        lambda of: reciprocal(_predictive(estimates.precision, of)),
+        fitted=True,
+        printed=False,
+        digits=1,
+    )
+    brier: Score | None = _score(
+        "Brier score at this data's mix",
+        "The mean squared error of the probability of malignancy; 0 is perfect.",
+        risk.brier,
+        fitted=True,
+    )
+    calibration_slope: Score | None = _score(
+        "calibration slope at this data's mix",
+        "Ideally 1. Under 1, the probabilities of malignancy are too extreme.",
+        risk.calibration_slope,
+        fitted=True,
+        digits=2,
+    )
+    calibration_intercept: Score | None = _score(
+        "calibration intercept at this data's mix",
+        "Ideally 0. Over 0, the probabilities of malignancy are too low on the whole.",
+        risk.calibration_intercept,
+        fitted=True,
+        digits=2,
+    )
+    at_prevalence: list[PredictiveValues] = Field([])  # at each of `PREVALENCES`
+
 
 class Subgroup(Measured):
     """The main scores, which are given for each subgroup as well as for the whole. Each formula takes `Outcomes`."""
@@ -159,6 +230,7 @@ class Subgroup(Measured):
 class Overall(Subgroup):
     """The scores that are given for the whole only."""
 
+    referral: OverallReferral
     accuracy_at_mix: Score | None = _score(
         "accuracy at the training mix",
         "Once common classes are favoured: what most papers quote.",
@@ -191,7 +263,9 @@ class Overall(Subgroup):
 
 # Every score of the whole, in the order to show them, under the keys of `compare` and of `Scores.get`.
 MEASURES = (
-    Subgroup.measures() | {f"referral_{key}": each for key, each in Referral.measures().items()} | Overall.measures()
+    Subgroup.measures()
+    | {f"referral_{key}": each for key, each in OverallReferral.measures().items()}
+    | Overall.measures()
 )
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from lesionlab.errors import LesionlabError
 from lesionlab.files import read_csv, write_csv
 from lesionlab.metrics.estimates import Binary
-from lesionlab.model.answers import Answers
+from lesionlab.model.answers import Answers, malignant_share, reweight
 from lesionlab.model.prediction import csv_header, predictions
 
 _ARRAYS = ("probabilities", "candidates", "unfamiliar", "malignant", "refer")
@@ -24,6 +24,12 @@ _FLAGS = {"true": True, "false": False, "": None}
 @dataclass(frozen=True)
 class OneClass(Binary):
     listed: np.ndarray  # where the class is a candidate
+    unfamiliar: np.ndarray
+
+
+@dataclass(frozen=True)
+class Malignant(Binary):
+    risk: np.ndarray | None  # the probability of malignancy at these images' own class mix; it needs both sides
     unfamiliar: np.ndarray
 
 
@@ -74,13 +80,16 @@ class Outcomes:
         """Where the answer is to have the lesion seen, as it is for every unfamiliar image."""
         return None if self.answers.refer is None else self.answers.refer | self.answers.unfamiliar
 
-    @property
-    def referral(self) -> Binary:
+    @cached_property
+    def referral(self) -> Malignant:
         """Malignant against benign. For a model that gives no referral, every image is left out."""
-        if self.answers.malignant is None or self.referred is None:
+        scores, unfamiliar = self.answers.malignant, self.answers.unfamiliar
+        if scores is None or self.referred is None:
             nothing = np.zeros(len(self), bool)
-            return Binary(nothing, nothing, nothing, nothing, self.groups)
-        return Binary(self.answers.malignant, self.referred, self.is_malignant, self.is_benign, self.groups)
+            return Malignant(nothing, nothing, nothing, nothing, self.groups, None, unfamiliar)
+        return Malignant(
+            scores, self.referred, self.is_malignant, self.is_benign, self.groups, self._risk(), unfamiliar
+        )
 
     @cached_property
     def by_class(self) -> dict[str, OneClass]:
@@ -99,6 +108,20 @@ class Outcomes:
         arrays = {name: array[chosen] for name in _ARRAYS if (array := getattr(self.answers, name)) is not None}
         rows = self.rows.iloc[chosen].reset_index(drop=True)
         return replace(self, rows=rows, answers=replace(self.answers, **arrays))
+
+    def _risk(self) -> np.ndarray | None:
+        """The probability of malignancy that `predict` would give if told these images' class mix.
+
+        An image whose label is no class of the model's is shared evenly among the classes of its malignancy.
+        """
+        answers = self.answers
+        counts = np.bincount(self.truth[self.truth >= 0], minlength=len(answers.classes)).astype(float)
+        for flag, side in ((True, self.is_malignant), (False, self.is_benign)):
+            alike = np.array([self.malignancy.get(code) == flag for code in answers.classes])
+            if not side.any() or not alike.any():
+                return None
+            counts[alike] += (side & (self.truth < 0)).sum() / alike.sum()
+        return malignant_share(reweight(answers.probabilities, counts, answers.mix), answers.classes, self.malignancy)
 
     def _labelled(self, malignant: bool) -> np.ndarray:
         return self.rows["label"].isin([code for code, flag in self.malignancy.items() if flag == malignant]).to_numpy()

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +11,18 @@ from lesionlab.diagnoses import spanned
 from lesionlab.errors import LesionlabError
 from lesionlab.metrics import held_out
 from lesionlab.metrics.intervals import Score
-from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Overall, Referral, Subgroup, leaves_out
+from lesionlab.metrics.measures import (
+    MEASURES,
+    ClassScores,
+    Measure,
+    Overall,
+    OverallReferral,
+    Referral,
+    Subgroup,
+    leaves_out,
+)
 from lesionlab.metrics.outcomes import Outcomes
+from lesionlab.metrics.predictive import PREVALENCES
 from lesionlab.metrics.subgroups import subgroup_masks
 from lesionlab.metrics.tables import Table, as_html, as_text
 from lesionlab.model.card import Thresholds
@@ -21,6 +30,10 @@ from lesionlab.model.card import Thresholds
 SCORES_FORMAT = 1
 TOO_NARROW = (
     "The class scores rest on too few of the labels to judge by: a model could excel by never naming the others."
+)
+PREDICTIVE_NOTE = (
+    "PPV and NPV, the positive and negative predictive values, count images. At another prevalence they assume the "
+    "same sensitivity and specificity."
 )
 _UNCALIBRATED = "are not calibrated, and favour the classes that were common in training"
 
@@ -76,9 +89,28 @@ class Scores(Overall):
                 notes.append(f"No image is of {some(absent, 12)}, so the means over classes are of the others.")
             if self.headline != "balanced_accuracy":
                 notes.append(TOO_NARROW)
+        if self.accuracy or self.referral.brier:
             prior = "treat all classes as equally likely beforehand" if self.equally_likely else _UNCALIBRATED
             notes.append(f"Probabilities {prior}, unless a row names a mix.")
+        if self.predictive_table():
+            notes.append(PREDICTIVE_NOTE)
         return notes
+
+    def predictive_table(self) -> Table:
+        """Predictive values at this data's prevalence and at `PREVALENCES`. It is empty without both sides."""
+        referral, keys = self.referral, ("ppv", "npv", "referred_per_cancer")
+        if not referral.sensitivity or not referral.specificity:
+            return []
+        rows: dict[str, object] = {f"{each:.0%}": referral.at(each) for each in PREVALENCES}
+        if referral.ppv or referral.npv:
+            rows = {f"{referral.prevalence:.1%} (this data)": referral} | rows
+        return [
+            ["Prevalence of malignancy", "PPV", "NPV", MEASURES["referral_referred_per_cancer"].title],
+            *(
+                [name, *(MEASURES[f"referral_{key}"].text(getattr(row, key)) for key in keys)]
+                for name, row in rows.items()
+            ),
+        ]
 
     def unclassified(self, name: Callable[[str], str] = str) -> list[str]:
         """Sentences on the labels that are no class of the model's, each called by its `name`."""
@@ -113,12 +145,13 @@ class Scores(Overall):
         summary = [["Score", "Value (95% interval)"]]
         for key, measure in self.shown.items():
             aside = leaves_out(key, self.of_unknown_malignancy)
-            summary.append([measure.title, f"{measure.text(self.get(key))}  {aside}".strip()])
+            if measure.printed:
+                summary.append([measure.title, f"{measure.text(self.get(key))}  {aside}".strip()])
         columns = {key: measure for key, measure in ClassScores.measures().items() if measure.printed}
         by_class = [["Class", "Images", *(measure.title for measure in columns.values())]]
         for code, row in self.per_class.items():
             by_class.append([code, f"{row.images:,}", *(each.text(getattr(row, key)) for key, each in columns.items())])
-        return [summary, by_class] if self.accuracy else [summary]
+        return [table for table in (summary, self.predictive_table(), by_class if self.accuracy else []) if table]
 
 
 def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> Scores:
@@ -130,9 +163,12 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
     np.add.at(confusion, (outcomes.truth[known], outcomes.diagnosis[known]), 1)
     masks = subgroup_masks(outcomes.rows) if subgroups else {}
     lacking = outcomes.rows["label"][~known].value_counts().sort_index().to_dict()
+    referral = OverallReferral.of(outcomes.referral, **_sides(outcomes))
+    stated = [referral.at(each) for each in PREVALENCES if outcomes.referral.two_sided]
     return Scores.of(
         outcomes,
-        **_common(outcomes),
+        **_counts(outcomes.groups),
+        referral=referral.model_copy(update={"at_prevalence": stated}),
         format=SCORES_FORMAT,
         excluded=excluded,
         classes=classes,
@@ -166,14 +202,13 @@ def headline(outcomes: Outcomes) -> str | None:
 
 def _subgroup(outcomes: Outcomes) -> Subgroup:
     present = [code for code, one in outcomes.by_class.items() if one.positive.any()]
-    return Subgroup.of(outcomes, **_common(outcomes), classes=present)
+    referral = Referral.of(outcomes.referral, **_sides(outcomes))
+    return Subgroup.of(outcomes, **_counts(outcomes.groups), referral=referral, classes=present)
 
 
-def _common(outcomes: Outcomes) -> dict[str, Any]:
+def _sides(outcomes: Outcomes) -> dict[str, int]:
     malignant, benign = outcomes.is_malignant.sum(), outcomes.is_benign.sum()
-    left_out = len(outcomes) - malignant - benign
-    referral = Referral.of(outcomes.referral, malignant=malignant, benign=benign, left_out=left_out)
-    return {**_counts(outcomes.groups), "referral": referral}
+    return {"malignant": malignant, "benign": benign, "left_out": len(outcomes) - malignant - benign}
 
 
 def _counts(groups: np.ndarray) -> dict[str, int]:
