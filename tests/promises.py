@@ -29,7 +29,7 @@ def _values(random, lesions, sharpen=1, **world):
     scores = score(outcomes_of(np.array(CLASSES)[truth], softmax(logits * sharpen), groups), subgroups=False)
     parts = [("", "", scores), ("referral ", "", scores.referral)]
     parts += [("class ", code, each) for code, each in scores.per_class.items()]
-    parts += [("stated ", str(each.prevalence), each) for each in scores.referral.at_prevalence]
+    parts += [(f"at {each.prevalence:.0%}: ", "", each) for each in scores.referral.at_prevalence]
     return {(prefix + kind, code): each for prefix, code, part in parts for kind, each in part if hasattr(each, "low")}
 
 

@@ -37,6 +37,7 @@ def decision_curve(outcomes: Outcomes, thresholds: np.ndarray = THRESHOLDS) -> p
 
     A row is a `threshold` t: the least probability of malignancy that is worth a referral. Net benefit is the malignant
     images referred, less t / (1 − t) for each benign one, as a share of all. Referring nobody has 0.
+    The method is from Vickers and Elkin, Medical Decision Making 26, 2006.
 
     `probability` refers where the probability at the data's class mix reaches t, `referral` is the model's own fixed
     referral, and `all` refers every image. An unfamiliar image is always referred.

@@ -79,7 +79,7 @@ def _accuracy(outcomes: Outcomes, probabilities: np.ndarray | None = None) -> Es
 
 
 def _accuracy_at_mix(outcomes: Outcomes) -> Estimate | None:
-    if not outcomes.class_mix:
+    if not outcomes.class_mix or outcomes.overlapping:
         return None
     answers = outcomes.answers
     weighted = reweight(answers.probabilities, [outcomes.class_mix[code] for code in answers.classes], answers.mix)

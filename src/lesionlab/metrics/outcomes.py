@@ -4,12 +4,14 @@ import csv
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lesionlab.diagnoses import spanned
 from lesionlab.errors import LesionlabError
 from lesionlab.files import read_csv, write_csv
 from lesionlab.metrics.estimates import Binary
@@ -52,8 +54,19 @@ class Outcomes:
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """Each label's position in `answers.classes`, or -1 where the model lacks it."""
-        return pd.Index(self.answers.classes).get_indexer(self.rows["label"])
+        """Each label's position in `answers.classes`, or -1 where the model lacks it or it is `overlapping`."""
+        labels = self.rows["label"]
+        return np.where(labels.isin(self.overlapping), -1, pd.Index(self.answers.classes).get_indexer(labels))
+
+    @cached_property
+    def overlapping(self) -> list[str]:
+        """In pooled answers, each class that overlaps another fold's, as "benign" does "nv". They are no rivals.
+
+        No image has a probability for both, which tells them from the rival classes of one older model.
+        """
+        given = dict(zip(self.answers.classes, self.answers.probabilities.T > 0, strict=True))
+        pairs = (pair for pair in permutations(given, 2) if not (given[pair[0]] & given[pair[1]]).any())
+        return sorted({code for pair in pairs if spanned(pair[0], pair[1:]) for code in pair})
 
     @cached_property
     def diagnosis(self) -> np.ndarray:
@@ -118,7 +131,7 @@ class Outcomes:
         counts = np.bincount(self.truth[self.truth >= 0], minlength=len(answers.classes)).astype(float)
         for flag, side in ((True, self.is_malignant), (False, self.is_benign)):
             alike = np.array([self.malignancy.get(code) == flag for code in answers.classes])
-            if not side.any() or not alike.any():
+            if not side.any() or not alike.any() or self.overlapping:
                 return None
             counts[alike] += (side & (self.truth < 0)).sum() / alike.sum()
         return malignant_share(reweight(answers.probabilities, counts, answers.mix), answers.classes, self.malignancy)
@@ -131,6 +144,7 @@ def pool(folds: Sequence[Outcomes]) -> Outcomes:
     """The folds' outcomes as one, with the mean of their training mixes.
 
     It has every class that any fold's model has. A model gives a class that it lacks a probability of 0.
+    Classes that are `overlapping` keep their answers, but get no class scores.
     """
     classes = sorted({code for fold in folds for code in fold.answers.classes})
     parts = [_widened(fold.answers, classes) for fold in folds]

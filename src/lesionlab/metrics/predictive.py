@@ -84,7 +84,8 @@ def _share_right(right: Score, wrong: Score, odds: float) -> Score | None:
 def _least_ratio(above: Score, below: Score) -> float:
     """The r at which the lower limit of above − r × below is 0, where distances to limits add as squares.
 
-    This is the method of variance estimates recovery (MOVER) for a ratio.
+    This is the method of variance estimates recovery for a ratio (Donner and Zou, Statistical Methods in Medical
+    Research 21, 2012).
     """
     product = above.value * below.value
     first, second = above.low * (2 * above.value - above.low), below.high * (2 * below.value - below.high)

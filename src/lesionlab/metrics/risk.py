@@ -19,7 +19,10 @@ def brier(of: Malignant) -> Score | None:
 
 
 def calibration_slope(of: Malignant) -> Score | None:
-    """The slope of a logistic regression of the truth on the probability's log odds."""
+    """The slope of a logistic regression of the truth on the probability's log odds.
+
+    Slope and intercept are as in Van Calster et al., "Calibration: the Achilles heel of predictive analytics", 2019.
+    """
     if (rows := _rows(of)) is None:
         return None
     log_odds, truth, groups = rows
@@ -49,7 +52,10 @@ def _rows(of: Malignant) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
 
 
 def _coefficient(columns: np.ndarray, offset: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> Score | None:
-    """The first coefficient of a logistic regression. Its variance is from leaving out each group in turn."""
+    """The first coefficient of a logistic regression. Its variance is from leaving out each group in turn.
+
+    That is the corrected sandwich of Mancl and DeRouen (Biometrics 57, 2001). The degrees of freedom are ours.
+    """
     from scipy.optimize import minimize
     from scipy.special import expit, log_expit, stdtrit
 

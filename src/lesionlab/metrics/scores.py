@@ -48,6 +48,7 @@ class Scores(Overall):
     confusion: list[list[int]]  # a row for each true class and a column for each diagnosis, in the order of `classes`
     lacking: dict[str, int]  # the images of each label that is no class of the model's
     spanning: dict[str, list[str]] = Field({})  # those of these labels that span several classes, with the classes
+    overlapping: list[str] = Field([])  # in pooled folds, the classes that overlap another fold's
     subgroups: dict[str, dict[str, Subgroup]]  # by trait, then by its value
     headline: str | None = "balanced_accuracy"  # the key of the score that sums these up, if any can
     equally_likely: bool = True  # whether the probabilities take the classes to be so
@@ -85,7 +86,9 @@ class Scores(Overall):
             notes.append(f"Left out, since the model has seen them or their group: {self.excluded:,} more.")
         notes += self.unclassified()
         if self.accuracy:
-            if absent := [code for code, scores in self.per_class.items() if not scores.images]:
+            if absent := [
+                code for code, scores in self.per_class.items() if not scores.images and code not in self.lacking
+            ]:
                 notes.append(f"No image is of {some(absent, 12)}, so the means over classes are of the others.")
             if self.headline != "balanced_accuracy":
                 notes.append(TOO_NARROW)
@@ -118,8 +121,10 @@ class Scores(Overall):
         said = []
         if coarse := [counted[code] for code in self.spanning]:
             said.append(f"These labels each span several of the model's classes: {some(coarse, 12)}.")
-        if others := [text for code, text in counted.items() if code not in self.spanning]:
+        if others := [text for code, text in counted.items() if code not in (*self.spanning, *self.overlapping)]:
             said.append(f"The model has no class for {some(others, 12)}.")
+        if unlike := [counted[code] for code in self.overlapping if code in counted]:
+            said.append(f"These classes overlap another fold's, so they cannot be pooled: {some(unlike, 12)}.")
         use = "Those images count toward referral where their malignancy is known, but are in no class score."
         if self.classified:
             use += f" So the class scores are of {self.classified:,} images."
@@ -178,6 +183,7 @@ def score(outcomes: Outcomes, *, excluded: int = 0, subgroups: bool = True) -> S
         confusion=confusion.tolist(),
         lacking=lacking,
         spanning={label: codes for label in lacking if len(codes := spanned(label, classes)) > 1},
+        overlapping=outcomes.overlapping,
         subgroups={
             trait: {name: _subgroup(outcomes.take(mask)) for name, mask in values.items()}
             for trait, values in masks.items()

@@ -9,6 +9,7 @@ import numpy as np
 from lesionlab.console import printable
 from lesionlab.errors import LesionlabError
 from lesionlab.files import write_csv, write_text
+from lesionlab.metrics.measures import MEASURES
 from lesionlab.metrics.outcomes import Outcomes, read_outcomes, write_outcomes
 from lesionlab.metrics.scores import Scores
 from lesionlab.model.session import MODEL_FILE, Model, load_model
@@ -49,9 +50,12 @@ class Run:
             return "On the test side, which was read once:"
         if self.scores.sources:
             return f"Each of {len(self.folds)} sources was held out in turn."
-        values = [score.value for fold in self.folds if (score := fold.scores.balanced_accuracy)]
+        key = self.scores.headline
+        values = [score.value for fold in self.folds if key and (score := fold.scores.get(key))]
+        if not key or len(values) < len(self.folds):
+            return f"Pooled out of {len(self.folds)} folds:"
         spread = f"{np.mean(values):.3f} with a standard deviation of {np.std(values, ddof=1):.3f}"
-        return f"The {len(self.folds)} folds have a mean balanced accuracy of {spread}. Pooled out of fold:"
+        return f"The {len(self.folds)} folds have a mean {MEASURES[key].name} of {spread}. Pooled out of fold:"
 
     def _places(self) -> list[str]:
         model = self.folder / "fold-N" if self.folds else self.folder
