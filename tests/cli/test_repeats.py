@@ -41,6 +41,7 @@ def test_one_key_cannot_have_two_values_however_it_is_spelt(command, option, fir
     "line",
     [
         "--folds 3 --folds=03",
+        "--folds source --folds Source",
         "--out a --out a/",
         "--skip-bad --skip-bad",
         "--set dropout=0.1 --set dropout=0.10 --set epochs=2",

@@ -19,7 +19,6 @@ from lesionlab.cli.options import (
     Prevalence,
     RecipeName,
     UnrelatedIds,
-    fold_count,
     reads_data,
     settings,
 )
@@ -76,7 +75,7 @@ def train(
     **options: Any,
 ) -> None:
     """Train, calibrate, test and report. The same command again resumes."""
-    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=fold_count(folds), out=out, **options))
+    _print(lesionlab.train(data, recipe, settings(assignments), test=test, folds=folds, out=out, **options))
 
 
 @app.command()
@@ -126,7 +125,7 @@ def adapt(
     --set takes split_seed, validation_share, test_share, adjust_sources, sensitivity and coverage.
     """
     options["unrelated_ids"] = unrelated_ids
-    print(lesionlab.adapt(data, model, settings(assignments), folds=fold_count(folds), out=out, **options))
+    print(lesionlab.adapt(data, model, settings(assignments), folds=folds, out=out, **options))
 
 
 @app.command()

@@ -10,6 +10,11 @@ from typer import Argument, Option
 
 from lesionlab.errors import UsageError
 
+
+def _folds(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text.lower()
+
+
 Data = Annotated[
     list[str],
     Argument(metavar="DATA…", help="Folders, zips, label tables, ham10000, milk10k, isic2018-test, or a data file."),
@@ -27,8 +32,7 @@ RecipeName = Annotated[
 ]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")]
 Folds = Annotated[
-    str | None,
-    Option("--folds", metavar="K|source", help="Cross-validate in K folds, or hold each source out in turn."),
+    Any, Option(parser=_folds, metavar="K|source", help="Cross-validate in K folds, or hold each source out in turn.")
 ]
 UnrelatedIds = Annotated[bool, Option("--unrelated-ids", help="The same ids as in the model's run mean other people.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder for the results.")]
@@ -85,10 +89,6 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     from lesionlab.recipes.loading import parse_settings
 
     return parse_settings(assignments or [])
-
-
-def fold_count(folds: str | None) -> Any:
-    return folds and (int(folds) if folds.removeprefix("-").isdecimal() else folds.lower())
 
 
 def _relabelling(pair: str) -> tuple[str, str | None]:
