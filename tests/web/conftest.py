@@ -1,4 +1,5 @@
 import threading
+import zipfile
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -44,13 +45,27 @@ def stripes():
 
 
 @pytest.fixture(scope="session")
+def zipped():
+    """Gives the bytes of a zip of {name: content}."""
+
+    def pack(members):
+        data = BytesIO()
+        with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return data.getvalue()
+
+    return pack
+
+
+@pytest.fixture(scope="session")
 def running(model):
-    """`with running(**options) as url`: a real server on a free loopback port."""
+    """`with running(**options) as url`: a real server on a loopback port, by default a free one."""
 
     @contextmanager
-    def run(model=model, **options):
+    def run(model=model, port=0, **options):
         server = create_server(create_app(model, **options))
-        with listen("127.0.0.1", 0) as listener:
+        with listen("127.0.0.1", port) as listener:
             thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
             thread.start()
             try:

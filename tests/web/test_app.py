@@ -92,6 +92,6 @@ def test_nothing_else_is_served(client, path):
 
 def test_a_name_cannot_become_a_formula_in_the_csv(client):
     answers = client.post("/predict", files={"images": ("=1+1.jpg", b"")}).json()
-    (row,) = csv.DictReader(io.StringIO(client.post("/page/csv", json=answers).text))
+    (row,) = csv.DictReader(io.StringIO(client.post("/page/csv", json={"classes": [], "rows": answers}).text))
     assert (row["image"], row["status"], row["refer"]) == ("'=1+1.jpg", "unreadable", "")
-    assert client.post("/page/csv", json=[{"image": 3}]).status_code == 422
+    assert client.post("/page/csv", json={"classes": [], "rows": [{"image": 3}]}).status_code == 422

@@ -53,7 +53,10 @@ def test_another_site_may_link_to_the_page_but_not_frame_it(local):
     assert page.headers["Cache-Control"] == "no-store"
 
 
-@pytest.mark.parametrize("route", ["GET /model", "GET /openapi.json", "POST /predict", "POST /page/results"])
+@pytest.mark.parametrize(
+    "route",
+    ["GET /model", "GET /openapi.json", "POST /predict", "POST /page/results", "POST /page/zip", "GET /page/setup"],
+)
 def test_with_a_token_the_model_is_closed_to_those_without_it(shared, route):
     assert shared.request(*route.split()).status_code == 401
 

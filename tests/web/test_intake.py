@@ -1,5 +1,6 @@
 import http.client
 import json
+import os
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,8 @@ from contextlib import closing
 
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lesionlab.web import intake
 
@@ -46,6 +49,33 @@ def test_an_upload_of_unknown_length_is_refused_once_it_passes_the_limit(url, mo
 def test_a_stalled_upload_is_dropped(url, monkeypatch):
     monkeypatch.setattr(intake, "STALL_SECONDS", 0.05)
     assert unfinished(url, {"Content-Length": 1000}, PART)[0] == 408
+
+
+WHOLE = PART + b"one\r\n" + PART + b"two\r\n--edge--"
+
+
+@given(st.sampled_from(["/predict", "/page/results", "/page/zip"]), st.integers(0, len(WHOLE) - 1))
+def test_an_upload_that_is_cut_off_anywhere_is_refused(client, route, length):
+    assert client.post(route, content=WHOLE[:length], headers=MULTIPART).status_code == 400
+
+
+def test_an_upload_needs_nothing_after_its_closing_boundary(client):
+    assert len(client.post("/predict", content=WHOLE, headers=MULTIPART).json()) == 2
+
+
+def test_a_zip_in_a_zip_never_touches_the_disk(client, zipped, monkeypatch):
+    monkeypatch.delattr(tempfile.SpooledTemporaryFile, "rollover")
+    image = os.urandom(2_000_000)
+    upload = {"images": ("outer.zip", zipped({"inner.zip": zipped({"a.jpg": image})}))}
+    assert image in client.post("/page/zip", files=upload).content
+
+
+def test_a_zip_holds_room_for_what_it_unpacks_to_until_it_is_answered(client, zipped, monkeypatch):
+    upload = {"images": ("a.zip", zipped({"a.jpg": "x"}))}
+    statuses = [client.post("/page/zip", files=upload).status_code for _ in range(3)]
+    monkeypatch.setattr(intake, "MAX_HELD", intake.MAX_UPLOAD)
+    statuses += [client.post(route, files=upload).status_code for route in ("/page/zip", "/predict")]
+    assert statuses == [200, 200, 200, 503, 200]
 
 
 def test_a_large_upload_never_touches_the_disk(client, monkeypatch):

@@ -33,8 +33,11 @@ class Intake:
         self.held = 0
 
     @contextmanager
-    def admit(self, request: Request, limit: int | None = None) -> Iterator[Body]:
-        """Yield the body's chunks, which count as held until the block ends. Refusals are HTTPExceptions."""
+    def admit(self, request: Request, limit: int | None = None, room: int = 0) -> Iterator[Body]:
+        """Yield the body's chunks, which count as held until the block ends. Refusals are HTTPExceptions.
+
+        `room` more bytes count as held too, for what the body unpacks to.
+        """
         size, limit = 0, limit or MAX_UPLOAD
 
         def check(more: int) -> None:
@@ -55,16 +58,21 @@ class Intake:
                 yield chunk
 
         self.requests += 1
+        self.held += room
         try:
             check(int(request.headers.get("content-length", 0)))
             yield body()
         finally:
             self.requests -= 1
-            self.held -= size
+            self.held -= size + room
 
 
 class _InMemory(MultiPartParser):
     spool_max_size = MAX_HELD  # Starlette would write anything over 1 MB to a temporary file
+    ended = False  # of a body that is cut off, Starlette gives the files so far, and no error
+
+    def on_end(self) -> None:
+        self.ended = True
 
 
 async def read_uploads(request: Request, body: Body) -> list[Upload]:
@@ -72,10 +80,14 @@ async def read_uploads(request: Request, body: Body) -> list[Upload]:
     how = f"Send each image as a file in the multipart field `{FIELD}`, as in `curl -F {FIELD}=@lesion.jpg`."
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise HTTPException(415, how)
+    parser = _InMemory(request.headers, body, max_files=MAX_IMAGES)
     try:
-        form = await _InMemory(request.headers, body, max_files=MAX_IMAGES).parse()
+        form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise HTTPException(400, f"Cannot read the upload: {getattr(error, 'message', error)}") from error
+    if not parser.ended:
+        await form.close()
+        raise HTTPException(400, "The upload was cut off before its closing boundary. Send it again.")
     uploads: list[Upload] = []
     for field, file in form.multi_items():
         if isinstance(file, UploadFile) != (field == FIELD):  # an image must never be passed over in silence

@@ -1,22 +1,20 @@
 """What the page needs beyond the API: pictures that any browser can show, and the CSV."""
 
 import base64
-from collections.abc import Sequence
 from dataclasses import replace
-from io import BytesIO, StringIO
+from io import BytesIO
 from typing import Any
 
 from PIL import Image
 
 from lesionlab.errors import UnreadableImageError
-from lesionlab.files import write_rows
-from lesionlab.images.sources import may_be_image
+from lesionlab.files import spreadsheet_csv
 from lesionlab.model.heatmaps import overlay
 from lesionlab.model.inputs import Upload, picture
 from lesionlab.model.prediction import Prediction, csv_header
 from lesionlab.model.prevalence import Prevalence
 from lesionlab.model.session import Model
-from lesionlab.web.schemas import Answer
+from lesionlab.web.schemas import Table
 
 _PREVIEW = (640, 640)
 
@@ -35,16 +33,10 @@ def illustrated(model: Model, upload: Upload, prevalence: Prevalence) -> dict[st
     return result
 
 
-def are_images(names: Sequence[str]) -> list[bool]:
-    """Which files of a dropped folder to send."""
-    return list(map(may_be_image, names))
-
-
-def as_csv(answers: Sequence[Answer], classes: Sequence[str]) -> bytes:
+def as_csv(table: Table) -> str:
     """The file that `predict --out` writes for these answers."""
-    text = StringIO(newline="")
-    write_rows(text, csv_header(classes), (Prediction(**answer.model_dump()).to_row(classes) for answer in answers))
-    return text.getvalue().encode()
+    rows = (Prediction(**row.model_dump()).to_row(table.classes) for row in table.rows)
+    return spreadsheet_csv(csv_header(table.classes), rows)
 
 
 def _data_url(image: Image.Image) -> str:

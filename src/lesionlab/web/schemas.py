@@ -21,6 +21,19 @@ class Answer(BaseModel):
     refer: bool | None = Field(description="Whether the referral threshold is met. False does not rule out cancer.")
 
 
+class Row(Answer):
+    """A line of the page's CSV. The page may also have files that the server never answered."""
+
+    status: Literal["ok", "unfamiliar", "unreadable", "unanswered"]  # type: ignore[assignment]
+
+
+class Table(BaseModel):
+    """The page's results. It names the classes, since the server may have another model by now."""
+
+    classes: list[str]
+    rows: list[Row]
+
+
 class About(Card):
     """The model card, without its fingerprints, and how this server uses it."""
 
@@ -46,7 +59,7 @@ UPLOAD_BODY = {"requestBody": {"required": True, "content": {"multipart/form-dat
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
-        400: "A malformed body, too many files, or a Host name that is not served",
+        400: "A malformed or cut-off body, too many files, or a Host name that is not served",
         401: "The token is missing or wrong",
         403: "The request comes from another site's page",
         408: "The upload stalled",

@@ -1,37 +1,38 @@
 // One image's result, as a card.
 
-import { chance, element } from "./markup.js";
+import { chance, element, percent } from "./markup.js";
 
 // The kinds of result, most urgent first: their sign, heading, and words in the tally.
 export const KINDS = {
   refer: ["!", "Refer: have this lesion seen by a doctor", "to refer"],
   unfamiliar: ["?", "Unfamiliar image: no diagnosis", "unfamiliar"],
   unreadable: ["×", "This file could not be read", "unreadable"],
-  failed: ["×", "No answer for this file", "failed"],
+  unanswered: ["×", "No answer for this file", "unanswered"],
   undecided: ["i", "No referral advice from this model", "without referral advice"],
   unflagged: ["i", "Not flagged for referral", "not flagged"],
 };
 
 const SEE_A_DOCTOR = "See a doctor about any lesion that changes, bleeds or worries you.";
 
-export function kindOf({ prediction, failed }) {
-  if (failed) return "failed";
+export const NOT_ASSESSED = "Nothing was assessed, so cancer is not ruled out.";
+
+export function kindOf({ prediction }) {
   if (prediction.status !== "ok") return prediction.status;
   return prediction.refer === null ? "undecided" : prediction.refer ? "refer" : "unflagged";
 }
 
-/** The card for {prediction, preview, heatmap, failed}. `retry` sends a failed file again. */
-export function resultCard(result, model, retry) {
+/** The card for {prediction, preview, heatmap, setup}. */
+export function resultCard(result) {
   const { prediction } = result;
+  const { model } = result.setup;
   const kind = kindOf(result);
   const ok = prediction.status === "ok";
   const [sign, heading] = KINDS[kind];
-  const why = ok || kind === "unfamiliar" ? advice(kind, model) : prediction.message.replace(model.note, "");
   const verdict = element(
     "div",
     { className: "verdict" },
     element("span", { className: "sign", ariaHidden: "true" }, sign),
-    element("p", {}, element("strong", {}, heading), why),
+    element("p", {}, element("strong", {}, heading), advice(kind, prediction, model)),
   );
   const details = element(
     "div",
@@ -40,19 +41,29 @@ export function resultCard(result, model, retry) {
     verdict,
     ok && summary(prediction, model),
     ok && bars(prediction, model),
-    result.failed && element("button", { onclick: retry }, "Try again"),
     element("p", { className: "small" }, ok ? prediction.message : model.note),
   );
   return element("li", { className: `result ${kind}` }, picture(result), details);
 }
 
-function advice(kind, model) {
+function advice(kind, { message, diagnosis }, model) {
+  if (kind === "unanswered") return message;
+  if (kind === "unreadable") return `${message.replace(model.note, "")} ${NOT_ASSESSED}`;
   if (kind === "unfamiliar") return "It is unlike the images that the model knows. Have the lesion seen by a doctor.";
   if (kind === "undecided") return `It does not know which of its classes are malignant. ${SEE_A_DOCTOR}`;
-  if (kind === "unflagged") return `This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
-  return model.thresholds.refer === 0
-    ? "This model refers every lesion, because it has no fitted threshold."
-    : "Its probability of malignancy reaches the referral threshold, which is set to miss few cancers.";
+  const { refer, sensitivity } = model.thresholds;
+  if (refer === 0) return "This model refers every lesion, whatever its class, because it has no fitted threshold.";
+  const malignant = model.malignancy[diagnosis];
+  // The threshold applies before re-weighting, so its number would not compare with those shown.
+  const threshold = model.prevalence ? "the threshold before re-weighting" : `the threshold of ${chance(refer)}`;
+  if (kind === "unflagged") {
+    const start = malignant ? `The most probable class is malignant, though the sum stays under ${threshold}. ` : "";
+    return `${start}This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
+  }
+  return (
+    `${malignant ? "The" : "The most probable class is benign, but the"} malignant classes together reach ` +
+    `${threshold}. It is set to catch ${percent(sensitivity)} of cancers, so benign lesions are referred too.`
+  );
 }
 
 function picture({ prediction, preview, heatmap }) {
@@ -72,14 +83,23 @@ function picture({ prediction, preview, heatmap }) {
   );
 }
 
-function summary({ diagnosis, malignant, candidates }, { names }) {
+function summary({ diagnosis, malignant, candidates }, { names, thresholds }) {
   const facts = [
     ["Most probable", names[diagnosis]],
     malignant !== null && ["Any malignant class", chance(malignant)],
-    ["Candidates", candidates.map((code) => names[code]).join(" · ")],
+    ["Candidates", candidates.map((code) => names[code]).join(" · "), whyCandidates(thresholds)],
   ];
-  const row = ([term, value]) => element("div", {}, element("dt", {}, term), element("dd", {}, value));
+  const row = ([term, value, note]) =>
+    element("div", {}, element("dt", {}, term), element("dd", {}, value, note && element("small", {}, note)));
   return element("dl", { className: "summary" }, ...facts.filter(Boolean).map(row));
+}
+
+export function whyCandidates({ coverage, scarce }) {
+  return (
+    `The classes that the model cannot set aside: the list aims to hold the true one for ${percent(coverage)} of ` +
+    "lesions. Each class has its own cut-off, so a less probable one may be listed." +
+    (scarce.length ? " Classes that it had too few examples of are always listed." : "")
+  );
 }
 
 function bars({ probabilities, candidates }, { names, malignancy }) {
