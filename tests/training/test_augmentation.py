@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab import Recipe
-from lesionlab.training.augmentation import augment, draw_changes, epoch_size, middle
+from lesionlab.training.augmentation import augment, draw_changes, middle
 
 NONE = {"rotation": 0, "flips": False, "zoom": (1, 1), "stretch": 0, "shift": 0, "colour": 0, "tint": 0, "crop": 1}
 IMAGES = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (6, 16, 16, 3), dtype=np.uint8))
@@ -68,7 +68,7 @@ def test_a_border_blackens_the_corners_and_leaves_the_middle():
 
 @given(st.integers(16, 512), st.floats(0.05, 1), st.integers(1, 30))
 def test_images_grow_in_steps_of_32_and_end_at_their_full_size(size, start_scale, epochs):
-    sizes = [epoch_size(Recipe(size=size, start_scale=start_scale, epochs=epochs), epoch) for epoch in range(epochs)]
+    sizes = [Recipe(size=size, start_scale=start_scale, epochs=epochs).epoch_size(epoch) for epoch in range(epochs)]
     assert sizes == sorted(sizes)
     assert sizes[-1] == size
     assert all((size - each) % 32 == 0 or each == 64 for each in sizes)

@@ -15,6 +15,7 @@ HeldOut = Annotated[float, Field(gt=0, lt=0.5)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 _AFTER = "Marks a setting that training does not depend on."
+_STRIDE = 32  # of most backbones, which would lose the edge of other sizes
 
 
 class Range(BaseModel, frozen=True, extra="forbid"):
@@ -131,6 +132,11 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce
     def input_size(self) -> int:
         """The side of a prepared image, whose middle `size` pixels are what prediction looks at."""
         return self.size + 2 * round(self.size * (1 / self.crop - 1) / 2)
+
+    def epoch_size(self, epoch: int) -> int:
+        """The side of this epoch's images, which grows from about `start_scale` of `size` to all of it."""
+        shortfall = self.size * (1 - self.start_scale) * (1 - (epoch + 1) / self.epochs)
+        return max(self.size - _STRIDE * round(shortfall / _STRIDE), min(self.size, 2 * _STRIDE))
 
 
 AFTER_TRAINING = tuple(name for name, field in Recipe.model_fields.items() if _AFTER in field.metadata)

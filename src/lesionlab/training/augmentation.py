@@ -11,13 +11,6 @@ from lesionlab.training.cameras import draw_cameras, through_cameras
 _LUMA = np.array([0.299, 0.587, 0.114])
 _NO_BORDER = 10.0
 _BORDER_RADII = (0.85, 1.35)
-_STRIDE = 32  # of most backbones, which would lose the edge of other sizes
-
-
-def epoch_size(recipe: Recipe, epoch: int) -> int:
-    """The side of this epoch's images, which grows from about `start_scale` of `size` to all of it."""
-    shortfall = recipe.size * (1 - recipe.start_scale) * (1 - (epoch + 1) / recipe.epochs)
-    return max(recipe.size - _STRIDE * round(shortfall / _STRIDE), min(recipe.size, 2 * _STRIDE))
 
 
 def draw_changes(count: int, recipe: Recipe, generator: np.random.Generator) -> np.ndarray:

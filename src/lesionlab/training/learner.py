@@ -14,7 +14,7 @@ from lesionlab.images.cache import Pixels
 from lesionlab.networks.classifier import Classifier
 from lesionlab.networks.layers import BatchNorm
 from lesionlab.recipes.schema import Recipe
-from lesionlab.training.augmentation import augment, draw_changes, epoch_size, middle
+from lesionlab.training.augmentation import augment, draw_changes, middle
 from lesionlab.training.hardware import Hardware
 from lesionlab.training.loss import cross_entropy
 from lesionlab.training.optimizers import make_optimizer
@@ -44,7 +44,7 @@ class Learner:
 
     def begin(self, epoch: int) -> None:
         self.network.train()
-        if (size := epoch_size(self.recipe, epoch)) != self._size:
+        if (size := self.recipe.epoch_size(epoch)) != self._size:
             self._size = size
             self._replayed = self._replayed and Replayed(self._learn)  # a graph keeps its shapes
 
