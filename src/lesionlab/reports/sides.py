@@ -19,6 +19,15 @@ _HEADINGS = {
 }
 
 
+def is_evaluation(result: Result) -> bool:
+    """Whether the run only scored a model, and made none."""
+    return result.split is None and not result.folds
+
+
+def split_heading(result: Result) -> str:
+    return "Which images were scored" if is_evaluation(result) else "How the split was made"
+
+
 def side_counts(result: Result, split: pd.DataFrame) -> Table:
     """Images and groups, with a row for each class and a column for each side."""
 
