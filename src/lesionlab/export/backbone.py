@@ -5,6 +5,7 @@ import copy
 import io
 import warnings
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import onnx
@@ -136,6 +137,7 @@ def _to_onnx(module: ExportedBackbone, recipe: Recipe) -> onnx.ModelProto:
     backbone = program.model_proto
     # The exporter's notes hold the paths of source files.
     graph = backbone.graph
+    part: Any  # protobuf's messages
     for part in chain([backbone, graph], graph.node, graph.input, graph.output, graph.value_info, graph.initializer):
         del part.metadata_props[:]
         part.ClearField("doc_string")

@@ -34,7 +34,7 @@ class Table(BaseModel):
     rows: list[Row]
 
 
-class About(Card):
+class About(Card, frozen=True):
     """The model card, without its fingerprints, and how this server uses it."""
 
     fingerprints: list[str] = Field([], exclude=True)
