@@ -59,6 +59,12 @@ def test_a_lower_limit_is_where_the_two_sides_doubts_just_cover_the_gap(counts):
     assert referral.at(0.05).ppv.low == pytest.approx(brentq(gap, 0, 1))
 
 
+@pytest.mark.parametrize(("malignant", "bounded"), [(71, False), (72, True)])
+def test_specificity_at_95_has_a_floor_once_a_cut_off_is_sure_to_reach_95(malignant, bounded):
+    found = referral_of(malignant, 0, 100, 0).referral.specificity_at_95  # 0.95 ** 72 is just under 0.025
+    assert (found.value, found.low > 0) == (1, bounded)
+
+
 def test_an_answer_that_no_image_gets_has_no_predictive_value():
     everything, nothing = referral_of(5, 0, 0, 5).referral, referral_of(0, 5, 5, 0).referral
     assert (everything.npv, everything.at(0.2).npv, everything.at(0.2).ppv.value) == (None, None, pytest.approx(0.2))

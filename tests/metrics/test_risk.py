@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, logit
+from scipy.stats import t
 from simulated import CLASSES, MALIGNANCY, draw, outcomes_of, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 
 from lesionlab.metrics.curves import decision_curve
+from lesionlab.metrics.risk import calibration_slope
 from lesionlab.metrics.scores import score
 
 TWO = {"classes": ["mel", "nv"]}
@@ -45,6 +47,17 @@ def test_calibration_is_judged_apart_from_the_class_mix(change, slope, intercept
     assert (found.calibration_slope.value, found.calibration_intercept.value) == pytest.approx(
         (slope, intercept), abs=0.06
     )
+
+
+def test_the_slopes_interval_is_near_that_of_refitting_without_each_group():
+    of = drawn(20).referral
+    log_odds, regression = logit(of.risk)[:, None], LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-8)
+    kept = [of.groups >= 0, *(of.groups != group for group in set(of.groups))]
+    whole, *others = (regression.fit(log_odds[each], of.positive[each]).coef_.item() for each in kept)
+    moves = np.square(np.array(others) - whole)
+    reach = t.ppf(0.975, moves.sum() ** 2 / (moves @ moves)) * moves.sum() ** 0.5
+    found = calibration_slope(of)
+    assert (found.high - found.low) / 2 == pytest.approx(reach, rel=0.1)
 
 
 def test_overconfidence_gives_a_slope_under_1():
