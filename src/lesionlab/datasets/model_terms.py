@@ -22,7 +22,7 @@ def in_models_terms(dataset: Dataset, classes: Sequence[str], relabel: Mapping[s
     rows = dataset.rows.assign(data_label=dataset.rows["label"], label=meant.map(terms))
     own = {term: dataset.malignancy.get(label) for label, term in zip(rows["data_label"], rows["label"], strict=True)}
     flags = {term: malignancy_of(term) if flag is None else flag for term, flag in own.items()}
-    return replace(dataset, rows=rows, malignancy=flags | dataset.malignancy)
+    return replace(dataset, rows=rows, malignancy={**flags, **dataset.malignancy})
 
 
 def explain_terms(dataset: Dataset, classes: Sequence[str]) -> list[str]:

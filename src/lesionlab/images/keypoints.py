@@ -54,8 +54,8 @@ class Keypoints:
         data = np.frombuffer(zlib.decompress(packed), dtype=np.uint8)
         count, height, width = data[:12].view(np.int32)
         points, angles, codes, thumbnail = np.split(data[12:], count * np.cumsum([8, 1, 128]))
-        points = points.view(np.float32).reshape(-1, 2)
-        return cls(points, angles, codes.reshape(-1, 128), thumbnail.reshape(height, width))
+        places = points.view(np.float32).reshape(-1, 2)
+        return cls(places, angles, codes.reshape(-1, 128), thumbnail.reshape(height, width))
 
 
 def find_keypoints(image: Image.Image) -> Keypoints:
