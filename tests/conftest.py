@@ -1,9 +1,11 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import lesionlab
 from lesionlab.cli import main
@@ -98,6 +100,17 @@ def paper_run(lesions, tmp_path_factory, private_cache):
     """The DCNN under its paper's protocol, small."""
     settings = {"size": 24, "per_class": 150, "epochs": 4, "segment": True}
     return lesionlab.reproduce("dcnn", lesions, settings, out=tmp_path_factory.mktemp("runs") / "paper")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One Chromium for a module's tests."""
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH: apt-get install chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture

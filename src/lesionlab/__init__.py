@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lesionlab.commands.demo import demo
     from lesionlab.commands.evaluate import evaluate
     from lesionlab.commands.predict import predict
+    from lesionlab.commands.report import report
     from lesionlab.commands.reproduce import reproduce
     from lesionlab.commands.train import train
     from lesionlab.commands.tune import tune
@@ -33,7 +34,19 @@ if TYPE_CHECKING:
     from lesionlab.web.serving import serve
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
-_COMMANDS = ("adapt", "audit", "cache", "compare", "demo", "evaluate", "predict", "reproduce", "train", "tune")
+_COMMANDS = (
+    "adapt",
+    "audit",
+    "cache",
+    "compare",
+    "demo",
+    "evaluate",
+    "predict",
+    "report",
+    "reproduce",
+    "train",
+    "tune",
+)
 _HOMES = {
     **{name: f"commands.{name}" for name in _COMMANDS},
     **dict.fromkeys(("LesionlabError", "UsageError"), "errors"),

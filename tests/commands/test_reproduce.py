@@ -3,7 +3,8 @@ import pytest
 
 import lesionlab
 from lesionlab import UsageError
-from lesionlab.commands.reproduce import _claim, paper_split
+from lesionlab.commands.reproduce import paper_split
+from lesionlab.runs.papers import _claim
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import split_dataset
 from lesionlab.tables.options import ReadOptions

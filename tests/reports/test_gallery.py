@@ -11,7 +11,7 @@ from simulated import outcomes_of
 
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.images.sources import Source
-from lesionlab.reports.gallery import write_gallery
+from lesionlab.reports.gallery import take_photographs, write_gallery
 
 CLASSES = ["mel", "nv"]
 MALIGNANCY = {"mel": True, "nv": False, "malignant": True, "benign": False}
@@ -32,12 +32,13 @@ def page_of(photograph, labels, melanoma, recipe=None, augmented=None):
     )
     result = replace(result_of(card_of(CLASSES, recipe={"size": 32} | (recipe or {})), each=2), outcomes=outcomes)
     dataset = Dataset(outcomes.rows.assign(file=Source("photograph.jpg", photograph)), outcomes.malignancy)
-    write_gallery(photograph.with_name("gallery.html"), replace(result, dataset=dataset, augmented=augmented))
+    result = replace(result, dataset=dataset, augmented=augmented)
+    write_gallery(photograph.with_name("gallery.html"), result, take_photographs(result))
     return Page(photograph.with_name("gallery.html"))
 
 
 def errors(page):
-    return re.findall(r"image\d+", page.text.rsplit("Errors", 1)[1])
+    return [row[0] for row in page.rows if re.fullmatch(r"image\d+", row[0])]
 
 
 def test_missed_malignancies_come_first_and_right_answers_not_at_all(photograph):
@@ -51,9 +52,10 @@ def test_truth_that_is_only_benign_or_malignant_has_errors_too(photograph):
     assert errors(page) == ["image3", "image0"]
 
 
-def test_many_errors_are_counted_but_not_all_shown(photograph):
+def test_every_missed_cancer_is_listed_and_the_first_have_pictures(photograph):
     page = page_of(photograph, ["mel"] * 300, [0.1] * 300)
-    assert "Malignant, and not referred: 300 images" in page.text and len(errors(page)) == 48
+    assert "Malignant, and not referred: 300 images" in page.text and len(set(errors(page))) == 300
+    assert page.html.partition('id="errors"')[2].count("<img") == 48
 
 
 @pytest.mark.parametrize(

@@ -36,18 +36,16 @@ def test_a_report_holds_no_photograph_name_or_id_and_loads_nothing(run, page):
 
 def test_the_scores_and_the_confusion_matrix_are_scikit_learns(run, page):
     truth, answers = run.outcomes.truth, run.outcomes.diagnosis
-    assert page.row("Balanced accuracy")[0].startswith(f"{balanced_accuracy_score(truth, answers):.3f} 0.")
-    *_, melanoma = (row[1:] for row in page.rows if row[0] == "Melanoma" and len(row) == 8)
-    shown = [int(cell.split()[0].replace("·", "0")) for cell in melanoma]
-    assert shown == confusion_matrix(truth, answers)[CLASSES.index("mel")].tolist()
+    assert page.row("Balanced accuracy")[0] == f"{balanced_accuracy_score(truth, answers):.3f}"
+    assert list(map(int, page.row("Melanoma (mel)"))) == confusion_matrix(truth, answers)[CLASSES.index("mel")].tolist()
 
 
 def test_a_run_shows_both_accuracies_its_subgroups_its_split_and_every_figure(page):
     assert page.row("Accuracy") and page.row("Accuracy at the training mix")
-    assert page.row("female") and page.row("under 30")
-    assert page.row("All") == ["56 (28)", "14 (7)", "14 (7)"]
-    assert page.row("All layers") == ["8,967"]
-    for mark in ("mel: AUC", "Referral as it is set", "Share that is right", "2,800", "Epoch", "256 × 73 × 73"):
+    assert {("Sex", "female"), ("Age", "under 30")} <= {tuple(row[:2]) for row in page.rows}
+    assert page.row("All") == ["56", "28", "14", "7", "14", "7"]
+    assert page.row("All layers") == ["", "", "8,967"]
+    for mark in ("mel: AUC", "Every possible", "Net benefit", "Share that", "2,800", "Loss", "256 × 73 × 73", "found"):
         assert sum(mark in figure for figure in page.figures) == 1
 
 
@@ -74,7 +72,7 @@ def test_labels_stay_text_in_tables_and_figures(tmp_path):
 def test_every_class_gets_a_roc_curve(count, tmp_path):
     classes = [f"class {number}" for number in range(count)]
     page = page_of(result_of(card_of(classes), each=4), tmp_path)
-    assert all(f"{code}: AUC" in page.figures[0] for code in classes)
+    assert all(f"{code}: AUC" in " ".join(page.figures) for code in classes)
 
 
 def test_truth_that_is_only_benign_or_malignant_gives_the_referral_alone(tmp_path):
@@ -95,18 +93,19 @@ def test_a_papers_test_is_labelled_as_leaky_beside_the_claim(name, claimant, run
     paper = Paper(name, 0.96, result_of(each=6).scores, 0.86)
     split = split_of(train=8, paper_test=2, test=2)
     page = page_of(replace(run, paper=paper, split=split, history=HISTORY.iloc[:, :5], drawn=None), tmp_path)
-    assert page.row("Score")[:2] == ["Unseen lesions", "Paper's test (leaky)"]
-    assert page.row("Images (groups)") == ["Training", "Paper's test (leaky)", "Test"]
-    assert page.row("Accuracy")[1].startswith(f"{paper.protocol.accuracy.value:.3f}")
+    assert page.row("Score")[:4:3] == ["Unseen lesions", "Paper's test (leaky)"]
+    assert "Paper's test (leaky) images" in page.text
+    assert page.row("Accuracy")[3].startswith(f"{paper.protocol.accuracy.value:.3f}")
     assert f"Claimed accuracy96.0% on HAM10000, by {claimant}" in page.text
     assert "86% of its images have a copy" in page.text
-    assert not any(word in page.text for word in ("referred", "Candidates", "Calibration error", "No group was"))
+    said = page.text[: page.text.index("TRIPOD+AI")]
+    assert not any(word in said for word in ("referred", "Candidates", "Calibration error", "No group was"))
 
 
 @pytest.mark.parametrize("labels", [["mel", "benign"], ["mel", "bcc", "benign"], ["nv", "bkl", "malignant"]])
 def test_class_scores_of_a_part_of_the_labels_do_not_head_the_page(labels, tmp_path):
     page = page_of(result_of(labels=labels), tmp_path)
-    top = page.text[: page.text.index("Scores Score")]
+    top = page.text[: page.text.index("This run Fact")]
     assert "Referral AUC" in top and "too few of the labels" in top
     assert "Balanced accuracy" not in top and "guessing" not in top and "balanced accuracy was" not in page.text
 
@@ -116,16 +115,17 @@ def test_every_referral_score_says_how_many_images_it_leaves_out(tmp_path):
     told = [row[0] for row in page.rows if "leaves out 20 images" in " ".join(row)]
     assert told[:3] == ["Referral sensitivity", "Referral specificity", "Referral AUC"]
     assert page.text.count("; leaves out 20 images") == 2  # the tiles
-    column = page.row("Subgroup").index("Left out: unknown malignancy")
-    assert int(page.row("female")[column]) + int(page.row("male")[column]) == 20
+    column = next(row for row in page.rows if "Not known" in row).index("Not known")
+    *_, female, male = (row for row in page.rows if row[0] == "Sex")
+    assert int(female[column]) + int(male[column]) == 20
 
 
 def test_sources_held_out_open_the_page_and_the_text_and_broken_promises_are_named(tmp_path):
     run = held_out_sources()
     page, text = page_of(run, tmp_path), " ".join(str(run.scores).split())
-    assert page.rows[0][:4] == ["Source held out", "", "Images", "Balanced accuracy"]
-    assert page.rows[3][:2] == ["<Far>", "Home"]
-    assert page.rows[4][4].startswith(f"{run.scores.sources['<Far>'].referral.sensitivity.value:.3f}")
+    assert page.rows[0] == ["Source held out", "Score", "Home", "Low", "High", "Away", "Low", "High"]
+    far = next(row for row in page.rows if row[:2] == ["<Far>", "Referral sensitivity"])
+    assert far[5] == f"{run.scores.sources['<Far>'].referral.sensitivity.value:.3f}"
     assert text.startswith("Near held out Home Away Images")
     for said in (page.text, text):
         assert said.count("A promise broke at <Far>") == 2 and "broke at Near" not in said

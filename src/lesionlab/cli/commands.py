@@ -156,6 +156,15 @@ def compare(
 
 
 @app.command()
+def report(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder of a finished run or evaluation.")],
+    figures: Annotated[Path | None, Option(metavar="DIR", help="Write each figure and table here too.")] = None,
+) -> None:
+    """Rebuild a run's pages, and write its figures and tables for a paper."""
+    print(lesionlab.report(run, figures=figures))
+
+
+@app.command()
 def predict(
     paths: Annotated[list[Path], Argument(metavar="PATH…", help="Images, folders and zips.")],
     model: ModelPath = None,

@@ -70,16 +70,16 @@ def adapt(
     seen_groups = set(dataset.rows["group"][seen])
     splits = draw_splits(dataset, recipe, folds, seen_groups)
     backbone, earlier = read_backbone(first.path), Seen(ids=read_seen(first).ids)
-    embed, method = embedder(backbone), identify("adapt", recipe, folds=folds, model=model_digest(first))
+    embed, method = embedder(backbone), identify("adapt", recipe, folds=folds, model=model_digest(first.path))
     with planned(out, "adapted", method, recipe, splits) as plan:
         for folder, split in plan.unfinished():
             layer, used, out_of_fold = _fit_layer(embed, split, recipe, seen_groups)
             exported = Exported(backbone, layer, embed, card.quantised)
             adapted = _inheriting(calibrate(exported, split, recipe, used, out_of_fold), card)
             result = score_model(adapted, split, recipe)
-            save(folder, replace(result, remarks=remarks), adapted, earlier)
+            save(folder, replace(result, remarks=remarks, given_model=str(first.path)), adapted, earlier)
         for folder, split in plan.unscreened():
-            resave(folder, replace(rescore(folder, split), remarks=remarks), earlier)
+            resave(folder, replace(rescore(folder, split), remarks=remarks, given_model=str(first.path)), earlier)
         return finish(plan)
 
 

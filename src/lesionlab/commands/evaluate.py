@@ -20,7 +20,7 @@ from lesionlab.model.session import Model, load_model
 from lesionlab.runs.folders import claimed, stored_identity
 from lesionlab.runs.identity import Identity, contents, identify
 from lesionlab.runs.result import Result
-from lesionlab.runs.seen import model_digest, read_seen, seen_rows
+from lesionlab.runs.seen import SEEN_BY_MODEL, model_digest, read_seen, seen_rows
 from lesionlab.runs.storage import PREDICTIONS
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
@@ -58,7 +58,7 @@ def evaluate(
             f"No image is left to score: the model was trained or calibrated on all {chosen.sum():,} images, or on "
             "others of their lesions or patients. Use images that it has not seen."
         )
-    unseen = dataset.take(chosen, "Not on the data's own test side").take(~seen[chosen], "Seen by the model")
+    unseen = dataset.take(chosen, "Not on the data's own test side").take(~seen[chosen], SEEN_BY_MODEL)
     unseen = _for_model(unseen, card, read_seen(classifier).relabel)
     excluded = int((seen & chosen).sum())
     cautions = {
@@ -89,7 +89,7 @@ def evaluate(
         if folder:
             from lesionlab.steps.saving import save  # Matplotlib is slow to import
 
-            save(folder, Result(card, scores, outcomes, unseen, remarks=remarks))
+            save(folder, Result(card, scores, outcomes, unseen, remarks=remarks, given_model=str(classifier.path)))
     return scores
 
 
@@ -102,7 +102,7 @@ def _for_model(dataset: Dataset, card: Card, relabel: dict[str, str | None]) -> 
 
 def _identity(folder: Path, model: Model, dataset: Dataset, scored: Dataset) -> Identity:
     """An older evaluation, by this model and of these images and maybe more of this data, is the same one."""
-    method = identify("evaluate", model=model_digest(model))
+    method = identify("evaluate", model=model_digest(model.path))
     stored, answers = stored_identity(folder.expanduser()), folder.expanduser() / PREDICTIONS
     if stored and "ids" not in stored and answers.exists():
         digests = {row.get("digest") for row in read_csv(answers)}

@@ -12,13 +12,13 @@ from lesionlab.datasets.data_file import Data
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import Place
 from lesionlab.metrics.scores import Scores
-from lesionlab.model.card import Card
 from lesionlab.recipes.loading import Settings, load_recipe
 from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.folders import RUNS
 from lesionlab.runs.identity import identify
+from lesionlab.runs.papers import PAPERS, TEST_SHARES, copied_share, paper_facts
 from lesionlab.runs.plan import planned
-from lesionlab.runs.result import PAPER_TEST, Paper
+from lesionlab.runs.result import PAPER_TEST
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
 from lesionlab.steps.calibrating import calibrate, familiar_images
@@ -27,10 +27,6 @@ from lesionlab.steps.scoring import score_model
 from lesionlab.steps.splitting import draw_splits
 from lesionlab.tables.options import ReadOptions
 
-_NAMES = {"dcnn": "DCNN", "lcnet": "LCNet"}
-_TEST_SHARES = {"dcnn": 0.2, "lcnet": 0.3}
-_DCNN_CLAIMS = {(75, 500): 0.7143, (75, 1000): 0.7931, (75, 2000): 0.94, (75, 2800): 0.96, (32, 2800): 0.7931}
-_LCNET_SIZE = 128
 _WITHOUT_OUR_ADDITIONS = {"views": 1, "keep": "last", "calibrate": False, "average": 0, "sample_lesions": False}
 
 
@@ -60,7 +56,7 @@ class Reproduction(Preformatted):
             lines.append((name, str(scores.accuracy or "-"), str(scores.balanced_accuracy or "-")))
         table = "\n".join(f"{name:<26}{accuracy:<26}{balanced}".rstrip() for name, accuracy, balanced in lines)
         return (
-            f"{_NAMES[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test "
+            f"{PAPERS[self.paper]}, with 95% intervals\n\n{table}\n\n{self.copied_share:.0%} of the paper's test "
             f"images have a copy or another photograph in training.\nReport: {self.folder / 'report.html'}"
         )
 
@@ -78,8 +74,8 @@ def reproduce(
         reproduce("dcnn", "ham10000", {"per_class": 500}).unseen_lesions.balanced_accuracy
     """
     paper = paper.lower()
-    if paper not in _NAMES:
-        raise UsageError(f'There is no paper "{paper}". The papers are {" and ".join(_NAMES)}.')
+    if paper not in PAPERS:
+        raise UsageError(f'There is no paper "{paper}". The papers are {" and ".join(PAPERS)}.')
     require_training("reproduce")
     recipe = load_recipe(load_recipe(paper, _WITHOUT_OUR_ADDITIONS), settings)
     if recipe.calibrate or recipe.keep == "best":
@@ -92,23 +88,25 @@ def reproduce(
     if not leads():
         follow(dataset, training)
         raise SystemExit  # only the first process has the model
-    leaky = paper_split(draw_splits(dataset, recipe)[0], recipe, _TEST_SHARES[paper])
+    leaky = paper_split(draw_splits(dataset, recipe)[0], recipe, TEST_SHARES[paper])
     with in_training(), planned(out, f"reproduce-{paper}", identify("reproduce", recipe), recipe, [leaky]) as plan:
         for folder, split in plan.unfinished():
-            remark(f"This protocol leaks: {_copied(split):.0%} of its test images show a lesion that is trained on.")
+            remark(
+                f"This protocol leaks: {copied_share(split):.0%} of its test images show a lesion that is trained on."
+            )
             trained = fit(folder, training, split)
             exported = export(trained, split, PAPER_TEST)
             followed = recipe.model_copy(update={"start_scale": trained.recipe.start_scale})
             model = calibrate(exported, split, followed, familiar_images(split, PAPER_TEST))
             result = score_model(model, split, recipe)
-            result = replace(result, paper=_facts(paper, recipe, result.card, split))
-            save(folder, with_training(result, folder, training), model)
+            result = replace(result, paper=paper_facts(paper, recipe, result.card, split))
+            save(folder, with_training(result, training), model)
         for folder, split in plan.unscreened():
             result = rescore(folder, split)
-            result = replace(result, paper=_facts(paper, recipe, result.card, split))
-            resave(folder, with_training(result, folder, training))
+            result = replace(result, paper=paper_facts(paper, recipe, result.card, split))
+            resave(folder, with_training(result, training))
         run = release_followers(finish(plan))
-    facts = _facts(paper, recipe, run.model.card, plan.splits[run.folder])
+    facts = paper_facts(paper, recipe, run.model.card, plan.splits[run.folder])
     return Reproduction(paper, run.folder, facts.claimed, facts.copied_share, facts.protocol, run.scores)
 
 
@@ -126,21 +124,3 @@ def paper_split(honest: Split, recipe: Recipe, test_share: float) -> Split:
     return replace(
         honest, sides={"train": np.array(trained), PAPER_TEST: np.array(tested), "test": honest.sides["test"]}
     )
-
-
-def _facts(paper: str, recipe: Recipe, card: Card, split: Split) -> Paper:
-    return Paper(_NAMES[paper], _claim(paper, recipe), Scores.model_validate(card.scores[PAPER_TEST]), _copied(split))
-
-
-def _copied(split: Split) -> float:
-    return float(split.rows(PAPER_TEST)["group"].isin(split.rows("train")["group"]).mean())
-
-
-def _claim(paper: str, recipe: Recipe) -> float | None:
-    if recipe.network != paper:
-        return None
-    if paper == "dcnn":
-        return _DCNN_CLAIMS.get((recipe.size, recipe.per_class))
-    if not recipe.segment or recipe.size != _LCNET_SIZE:
-        return None
-    return 0.91 if recipe.per_class or recipe.oversample else 0.76 if recipe.loss == "weighted" else None

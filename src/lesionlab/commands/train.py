@@ -67,9 +67,9 @@ def train(
             exported = export(trained, split)
             model = calibrate(exported, split, trained.recipe)
             result = score_model(model, split, recipe)
-            save(folder, with_training(result, folder, recipe), model)
+            save(folder, with_training(result, recipe), model)
         for folder, split in plan.unscreened():
-            resave(folder, with_training(rescore(folder, split), folder, recipe))
+            resave(folder, with_training(rescore(folder, split), recipe))
         return release_followers(finish(plan))
 
 

@@ -43,7 +43,7 @@ def screened(card: Card) -> Card:
         update={
             "screened": True,
             "relabel": known_relabelling(card.relabel, card.classes),
-            "scores": {side: _screened_scores(scores) for side, scores in card.scores.items()},
+            "scores": {side: screened_scores(scores) for side, scores in card.scores.items()},
             "licence": " ".join([*terms, *[_OWN_TERMS] * own]) or None,
             "datasets": sorted(datasets),
             "image_kinds": [card.image_kind] if card.image_kind else [],
@@ -51,7 +51,8 @@ def screened(card: Card) -> Card:
     )
 
 
-def _screened_scores(scores: dict[str, Any]) -> dict[str, Any]:
+def screened_scores(scores: dict[str, Any]) -> dict[str, Any]:
+    """Stored scores, with only the subgroups of the fixed vocabularies. Other sources and labels get a number."""
     subgroups = {}
     for trait, values in scores.get("subgroups", {}).items():
         if trait == "source":

@@ -24,7 +24,7 @@ from lesionlab.parallel import cores, growing_batches, in_parallel
 
 MODEL_FILE = "model.onnx"
 
-_BUILT_IN = Path(__file__).with_name("built-in.onnx")
+BUILT_IN = Path(__file__).with_name("built-in.onnx")
 
 
 class Model:
@@ -154,7 +154,7 @@ def load_model(model: str | os.PathLike[str] | Model | None = None) -> Model:
         return model
     if model is None:
         remark("Using the built-in model, trained on HAM10000 (CC BY-NC 4.0: no commercial use).")
-        return Model(_BUILT_IN)
+        return Model(BUILT_IN)
     path = Path(model).expanduser()
     if (path / "fold-1").is_dir():
         raise UsageError(f"{path} holds a model for each fold. Name one, such as {path / 'fold-1'}.")

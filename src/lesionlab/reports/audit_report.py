@@ -6,6 +6,7 @@ import pandas as pd
 
 from lesionlab.diagnoses import name_of
 from lesionlab.files import write_text
+from lesionlab.reports.drawing import embedded
 from lesionlab.reports.inventory import Audit
 from lesionlab.reports.page import render
 from lesionlab.reports.photographs import thumbnails
@@ -21,12 +22,12 @@ def write_audit_report(path: Path, audit: Audit, title: str) -> None:
     pairs = _pairs(audit, rows)
     shown = list(dict.fromkeys(image for found in pairs.values() for pair in found[:_MOST_PAIRS] for image in pair))
     chosen = rows.loc[shown, ["label", "side"]].assign(address=thumbnails(rows.loc[shown, "file"]))
-    counts = pd.DataFrame({"Images": audit.classes}).rename(index=name_of)
+    counts = pd.DataFrame({"Class": map(name_of, audit.classes), "Images": audit.classes.values()})
     html = render(
         "audit",
         title=title,
         audit=audit,
-        counts=class_counts(counts) if audit.images else None,
+        counts=embedded(class_counts)(counts) if audit.images else None,
         pairs=pairs,
         images=chosen.to_dict("index"),
         most_pairs=_MOST_PAIRS,

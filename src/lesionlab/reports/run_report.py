@@ -2,80 +2,53 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from lesionlab.files import write_text
-from lesionlab.metrics import curves, held_out
-from lesionlab.metrics.measures import MEASURES, ClassScores, Measure, Subgroup, leaves_out
-from lesionlab.metrics.scores import Scores
-from lesionlab.reports import score_figures, training_figures
+from lesionlab.metrics import held_out
+from lesionlab.metrics.measures import leaves_out
+from lesionlab.reports.drawing import Plot
+from lesionlab.reports.flow import flow_figure
 from lesionlab.reports.methods import methods
-from lesionlab.reports.page import render
-from lesionlab.reports.sides import balance_counts, side_counts, split_sentences
+from lesionlab.reports.page import kind_of_page, render
+from lesionlab.reports.run_tables import run_tables
+from lesionlab.reports.score_figures import score_figures
+from lesionlab.reports.score_tables import score_tables
+from lesionlab.reports.sides import is_evaluation, split_heading, split_sentences
 from lesionlab.reports.summary import cautions, opening
+from lesionlab.reports.tables import Table
+from lesionlab.reports.training_figures import training_figures
+from lesionlab.reports.tripod import TRIPOD_NOTE, tripod_table
 from lesionlab.runs.result import Result
+
+REPORT = "report.html"
+
+
+def figures_of(result: Result) -> dict[str, Plot]:
+    return {"flow": flow_figure(result), **dict(score_figures(result)), **dict(training_figures(result))}
+
+
+def tables_of(result: Result) -> dict[str, Table]:
+    header, *items = tripod_table(result)
+    tripod = Table(f"The TRIPOD+AI items. {TRIPOD_NOTE}", header, items, style="checklist")
+    return {**dict(score_tables(result)), **dict(run_tables(result)), "tripod": tripod}
 
 
 def write_report(path: Path, result: Result) -> None:
-    card, split = result.card, result.split
-    measures = _offered(result, result.scores.shown)
     html = render(
-        "report",
+        "run",
+        kind=kind_of_page("run", result.recorded),
         title=result.title,
         result=result,
-        card=card,
+        card=result.card,
         scores=result.scores,
-        name=result.name,
         opening=opening(result),
         cautions=list(cautions(result)),
-        measures=measures,
-        columns=_score_columns(result),
-        all_measures=MEASURES,
-        class_measures=_offered(result, ClassScores.measures()),
         leaves_out=leaves_out,
         held_out=held_out,
-        main_measures=Subgroup.measures(),
-        folds=pd.DataFrame(
-            {key: [(each := fold.get(key)) and each.value for fold in result.folds] for key in measures}, dtype=float
-        ),
-        malignant=[result.name(code) for code in card.classes if card.malignancy.get(code)],
+        evaluated=is_evaluation(result),
+        split_heading=split_heading(result),
         split_text=" ".join(split_sentences(result)),
-        sides=None if split is None else side_counts(result, split.table),
-        figures=_score_figures(result) | _training_figures(result),
-        methods=methods(result),
+        figures=figures_of(result),
+        tables=tables_of(result),
+        methods=methods(result) if result.knows_model else "",
     )
     write_text(path, html)
-
-
-def _offered(result: Result, measures: dict[str, Measure]) -> dict[str, Measure]:
-    return {key: each for key, each in measures.items() if result.has_thresholds or not each.fitted}
-
-
-def _score_columns(result: Result) -> dict[str, Scores]:
-    if result.paper:
-        return {"Unseen lesions": result.scores, "Paper's test (leaky)": result.paper.protocol}
-    if result.split is not None and (validation := result.card.scores.get("validation")):
-        return {"Test": result.scores, "Validation (used for fitting)": Scores.model_validate(validation)}
-    return {"Pooled out of fold" if result.folds else "Test": result.scores}
-
-
-def _score_figures(result: Result) -> dict[str, str]:
-    figures = {}
-    if rocs := {code: curve for code, one in result.outcomes.by_class.items() if (curve := curves.roc(one))}:
-        figures["roc"] = score_figures.class_rocs(rocs, result.scores)
-    if result.has_thresholds and (curve := curves.roc(result.outcomes.referral)):
-        figures["referral"] = score_figures.referral_curve(curve, result.scores.referral)
-    if result.has_thresholds and (bins := curves.reliability(result.outcomes)):
-        figures["reliability"] = score_figures.reliability_plot(bins)
-    return figures
-
-
-def _training_figures(result: Result) -> dict[str, str]:
-    figures = {}
-    if result.drawn:
-        figures["balance"] = training_figures.class_counts(balance_counts(result))
-    if result.history is not None and len(result.history):
-        figures["history"] = training_figures.training_curves(result.history)
-    if result.layers:
-        figures["network"] = training_figures.network_diagram(result.layers, result.card.recipe["size"])
-    return figures

@@ -1,19 +1,19 @@
-"""How a run's images were split: in words, and class by class."""
+"""How a run's images were split: in words."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from lesionlab.datasets.dataset import SIDES
-from lesionlab.metrics.tables import Table
 from lesionlab.reports.wording import counted, listed, percent
 from lesionlab.runs.result import PAPER_TEST, Result
-from lesionlab.splits.split import LEFT_OUT, Split
+from lesionlab.splits.split import HOME_TEST, LEFT_OUT, Split
 
-_HEADINGS = {
+HEADINGS = {
     "train": "Training",
     "validation": "Validation",
     PAPER_TEST: "Paper's test (leaky)",
+    HOME_TEST: "Home test",
     "test": "Test",
     LEFT_OUT: "Left out",
 }
@@ -28,28 +28,6 @@ def split_heading(result: Result) -> str:
     return "Which images were scored" if is_evaluation(result) else "How the split was made"
 
 
-def side_counts(result: Result, split: pd.DataFrame) -> Table:
-    """Images and groups, with a row for each class and a column for each side."""
-
-    def cell(rows: pd.DataFrame) -> str:
-        return f"{len(rows):,} ({rows['group'].nunique():,})"
-
-    sides = [side for side in _HEADINGS if (split["side"] == side).any()]
-    parts = [*((result.name(code), rows) for code, rows in split.groupby("label")), ("All", split)]
-    body = ([name, *(cell(rows[rows["side"] == side]) for side in sides)] for name, rows in parts)
-    return [["Images (groups)", *(_HEADINGS[side] for side in sides)], *body]
-
-
-def balance_counts(result: Result) -> pd.DataFrame:
-    """Each class's different training images, and how many an epoch draws, as far as either is known."""
-    columns = {}
-    if split := result.split:
-        columns["Before: different training images"] = split.rows("train").groupby("label")["image"].nunique()
-    if result.drawn:
-        columns["After: drawn in an epoch"] = pd.Series(result.drawn)
-    return pd.DataFrame(columns).fillna(0).sort_index().rename(index=result.name)
-
-
 def split_sentences(result: Result) -> Iterator[str]:
     """What a reviewer asks about the split, from the split itself."""
     split, seed = result.split, result.card.recipe.get("split_seed")
@@ -57,33 +35,38 @@ def split_sentences(result: Result) -> Iterator[str]:
         yield from _without_sides(result, seed)
         return
     ids = [f"{column} id" for column in ("lesion", "patient") if (split.table[column] != "").any()]
+    ids = ids if result.recorded else ["any lesion and patient ids"]
     yield f"Images were joined into groups by {listed([*ids, 'a search for repeated pictures'])}."
     if result.paper:
         yield f"A test side of {counted(len(split.sides['test']), 'image')} was first set aside."
-        yield from _origins(split, ["test"], seed)
+        yield from _origins(result, split, ["test"])
         yield f"The rest was split by image, as in the {result.paper.name} paper, so the paper's own test is leaky."
     else:
-        yield from _held_out(split, seed)
-    if (split.table["patient"] == "").all():
+        yield from _held_out(result, split)
+    if result.recorded and (split.table["patient"] == "").all():
         yield "The data has no patient ids, so different lesions of one patient may be on different sides."
 
 
-def _held_out(split: Split, seed: object) -> Iterator[str]:
+def _held_out(result: Result, split: Split) -> Iterator[str]:
     rows, images = split.table, split.table["side"].value_counts()
     sides = [side for side in SIDES if side in images]
     sizes = [
-        f"{_HEADINGS[side].lower()} ({counted(images[side], 'image')}, {percent(images[side] / len(rows), 0)})"
+        f"{HEADINGS[side].lower()} ({counted(images[side], 'image')}, {percent(images[side] / len(rows), 0)})"
         for side in sides
     ]
     yield f"The sides were {listed(sizes)}."
-    yield from _origins(split, sides[1:], seed)
+    yield from _origins(result, split, sides[1:])
     if LEFT_OUT in images:
         yield f"For sharing a group with a held-out side, {counted(images[LEFT_OUT], 'image')} had to be left out."
     crossing = (rows[rows["side"] != LEFT_OUT].groupby("group")["side"].nunique() > 1).sum()
     yield f"{counted(crossing, 'group')} had images on two sides." if crossing else "No group was on two sides."
 
 
-def _origins(split: Split, sides: list[str], seed: object) -> Iterator[str]:
+def _origins(result: Result, split: Split, sides: list[str]) -> Iterator[str]:
+    seed = result.card.recipe.get("split_seed")
+    if not result.recorded:
+        yield f"Any held-out side that was not given with the data was drawn by group (split seed {seed})."
+        return
     if brought := [side for side in sides if side in split.brought]:
         yield f"The {listed(brought)} images were given with the data."
     drawn = [side for side in sides if side not in brought]

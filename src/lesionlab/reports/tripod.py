@@ -40,9 +40,9 @@ def _places(result: Result) -> dict[str, str]:
         "sources": ("At home and away" if scores.sources else "Subgroups", scores.sources or by_source),
         "split": (split_heading(result), True),
         "sides": (split_heading(result), result.split),
-        "model": ("The model", True),
-        "methods": ("Methods", True),
-        "model methods": ("Methods", True),
+        "model": ("The model", result.knows_model),
+        "methods": ("Methods", result.knows_model),
+        "model methods": ("Methods", result.knows_model),
         "adapting": ("Methods", adapting),
         "adapted scores": ("Scores", adapting),
     }

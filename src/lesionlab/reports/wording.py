@@ -19,8 +19,13 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{rounded:.{digits}f}%"
 
 
+def exactly(share: float) -> str:
+    """An aim or a cut-off, which is not rounded as a score is: `0.975` as `97.5%`, and `0.0004` as `0.04%`."""
+    return f"{share * 100:.4g}%"
+
+
 def decimal(number: float | None, digits: int = 3) -> str:
-    return ABSENT if pd.isna(number) else f"{number:.{digits}f}"
+    return ABSENT if pd.isna(number) else f"{number:z.{digits}f}"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

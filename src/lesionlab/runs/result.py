@@ -1,7 +1,8 @@
 """What a run found: all that its files and pages are made from."""
 
+import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from lesionlab.model.card import Card
 from lesionlab.splits.split import Split
 
 PAPER_TEST = "paper test"  # the leaky side that only `reproduce` makes
+_AUGMENTATIONS = ("rotation", "flips", "stretch", "shift", "colour", "tint", "noise", "border")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Result:
     folds: Sequence[Scores] = ()
     paper: Paper | None = None
     remarks: Sequence[str] = ()  # sentences that hold no file name
+    given_model: str | None = None  # the path of the model that was evaluated or adapted; private
+    date: datetime.date = field(default_factory=datetime.date.today)
+    # The rest is filled in when a run is read back.
+    fold_cards: Sequence[Card] = ()
+    digests: Mapping[str, str] = field(default_factory=dict)  # of the "images", the "given model" and the "model" made
+    recorded: bool = True  # False for a run from before facts.json: its ids, options and layers are not known
+    knows_model: bool = True  # False for such an evaluation whose model is gone: `card` has only what its answers show
 
     @property
     def title(self) -> str:
@@ -65,6 +74,17 @@ class Result:
     def has_thresholds(self) -> bool:
         """A paper's model has no validation side, so it refers everything and lists every class."""
         return self.paper is None and bool(self.card.images.get("validation"))
+
+    @property
+    def cards(self) -> Sequence[Card]:
+        """Those of every model whose answers were scored."""
+        return self.fold_cards or [self.card]
+
+    @property
+    def is_augmented(self) -> bool:
+        """Whether training changed its images at random."""
+        recipe = self.card.recipe
+        return any(map(recipe.get, _AUGMENTATIONS)) or len(set(recipe.get("zoom", ()))) > 1
 
     def name(self, code: str) -> str:
         """The full name of a class of the model or of the data."""

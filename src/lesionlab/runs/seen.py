@@ -16,6 +16,7 @@ from lesionlab.model.screening import screened
 from lesionlab.model.session import MODEL_FILE, Model
 
 SEEN = "seen.json"
+SEEN_BY_MODEL = "Seen by the model"  # as a reason for leaving images out
 
 
 class Seen(BaseModel):
@@ -36,19 +37,23 @@ def write_seen(folder: Path, seen: Seen) -> None:
 
 def read_seen(model: Model) -> Seen:
     """The record beside a run's model. A model file that has left its folder has only its card."""
-    path = model.path.with_name(SEEN)
-    if model.path.name != MODEL_FILE or not path.exists():
-        return Seen(relabel=model.card.relabel)
+    return _beside(model.path) or Seen(relabel=model.card.relabel)
+
+
+def _beside(model: Path) -> Seen | None:
+    path = model.with_name(SEEN)
+    if model.name != MODEL_FILE or not path.exists():
+        return None
     try:
         return Seen.model_validate_json(path.read_bytes())
     except ValueError as error:
         raise LesionlabError(f"{path} is damaged. Delete it, and run the command that made the run again.") from error
 
 
-def model_digest(model: Model) -> str:
+def model_digest(path: Path) -> str:
     """What runs that use a model know it by. Cleaning its card does not change that."""
-    digest = file_digest(model.path)
-    return read_seen(model).former_digests.get(digest, digest)
+    digest = file_digest(path)
+    return (_beside(path) or Seen()).former_digests.get(digest, digest)
 
 
 def file_digest(path: Path) -> str:

@@ -1,10 +1,12 @@
 """A run's files: writing them, and reading them back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from lesionlab.console import printable
 from lesionlab.errors import LesionlabError
@@ -12,6 +14,7 @@ from lesionlab.files import write_csv, write_text
 from lesionlab.metrics.measures import MEASURES
 from lesionlab.metrics.outcomes import Outcomes, read_outcomes, write_outcomes
 from lesionlab.metrics.scores import Scores
+from lesionlab.model.card import Card
 from lesionlab.model.session import MODEL_FILE, Model, load_model
 from lesionlab.recipes.loading import recipe_text
 from lesionlab.recipes.schema import Recipe
@@ -21,9 +24,8 @@ from lesionlab.splits.split import Split
 CHECKPOINT = "checkpoint.safetensors"
 HISTORY = "history.csv"
 PREDICTIONS = "predictions.csv"
+METRICS = "metrics.json"
 SPLIT = "split.csv"
-
-_METRICS = "metrics.json"
 
 
 @dataclass(frozen=True)
@@ -70,34 +72,44 @@ def write_plan(folder: Path, recipe: Recipe, split: Split) -> None:
         write_csv(folder / SPLIT, ["image", "group", "label", "side"], table.itertuples(index=False))
 
 
-def write_result(folder: Path, result: Result) -> None:
-    """The data's problems, the answers, and last of all metrics.json, which marks the folder as finished."""
+def write_answers(folder: Path, result: Result) -> None:
+    """predictions.csv, and problems.csv if the data had any."""
     if problems := [(problem.kind, problem.where, problem.message) for problem in result.dataset.problems]:
         write_csv(folder / "problems.csv", ["kind", "where", "message"], problems)
     write_outcomes(folder / PREDICTIONS, result.outcomes, f"{result.card.meaning} {result.card.notice}")
-    write_text(folder / _METRICS, result.scores.model_dump_json(indent=2))
+
+
+def write_scores(folder: Path, scores: Scores) -> None:
+    """metrics.json marks the folder as finished, so it comes last."""
+    write_text(folder / METRICS, scores.model_dump_json(indent=2))
 
 
 def finished(folder: Path) -> Run | None:
     """The run in this folder, if it got to its end."""
     has_model = (folder / MODEL_FILE).exists() or (folder / "fold-1").exists()
-    return read_run(folder) if has_model and (folder / _METRICS).exists() else None
+    return read_run(folder) if has_model and (folder / METRICS).exists() else None
 
 
 def read_run(folder: Path) -> Run:
     """The finished run in this folder."""
     try:
-        scores = Scores.model_validate_json((folder / _METRICS).read_bytes())
-    except ValueError as error:
-        raise LesionlabError(f"{folder / _METRICS} is damaged. Delete it and run the command again.") from error
-    folds = sorted(folder.glob("fold-*"), key=lambda path: (len(path.name), path.name))
-    return Run(folder, scores, tuple(filter(None, map(finished, folds))))
+        scores = Scores.model_validate_json((folder / METRICS).read_bytes())
+    except FileNotFoundError as error:
+        raise LesionlabError(f"The run in {folder} is not finished. Run the command that began it again.") from error
+    except (OSError, ValueError) as error:
+        raise LesionlabError(f"{folder / METRICS} is damaged. Delete it and run the command again.") from error
+    return Run(folder, scores, tuple(filter(None, map(finished, fold_folders(folder)))))
 
 
-def read_result(folder: Path, split: Split) -> Result:
-    """A finished run's card, answers and scores."""
-    run, dataset = read_run(folder), split.dataset
-    card = run.model.card
-    answers = replace(read_outcomes(folder / PREDICTIONS).answers, mix=card.carried_mix)
-    outcomes = Outcomes(split.rows("test").reset_index(drop=True), answers, dataset.malignancy, card.class_mix)
-    return Result(card, run.scores, outcomes, dataset, split)
+def fold_folders(folder: Path) -> list[Path]:
+    return sorted(filter(Path.is_dir, folder.glob("fold-*")), key=lambda path: (len(path.name), path.name))
+
+
+def read_answers(folder: Path, card: Card, rows: pd.DataFrame, malignancy: Mapping[str, bool | None]) -> Outcomes:
+    """A run's stored answers, beside the `rows` that they are for."""
+    stored = read_outcomes(folder / PREDICTIONS)
+    places = rows["digest"].map({digest: place for place, digest in enumerate(stored.rows["digest"])})
+    if places.isna().any():
+        raise LesionlabError(f"{folder / PREDICTIONS} has lost rows. Put back the file that the run wrote.")
+    answers = replace(stored.take(places).answers, mix=card.carried_mix)  # a spreadsheet may have sorted them
+    return Outcomes(rows.reset_index(drop=True), answers, malignancy, card.class_mix)

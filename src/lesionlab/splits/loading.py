@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 
 from lesionlab.console import remark, some
 from lesionlab.datasets.classes import ask_for_malignancy
-from lesionlab.datasets.data_file import Data, entries
+from lesionlab.datasets.data_file import Data, Entry, entries
 from lesionlab.datasets.dataset import Dataset, Problem
 from lesionlab.datasets.several import list_datasets, with_test
 from lesionlab.datasets.sources import with_sources
@@ -47,7 +48,7 @@ def load_dataset(data: Data, options: ReadOptions, test: Place | None = None, ou
         raise LesionlabError(f"{test} has no usable image to test on. Run `lesionlab audit` on it.")
 
     dataset = grouped(dataset, options.second_photographs).take(usable, "Without one clear label")
-    given = [{"path": entry.path, "name": entry.name, **vars(options), **entry.options} for entry in named]
+    given = [_as_given(entry, options) for entry in named]
     given += [{"path": os.fspath(test), "name": "", "test": True}] if test is not None else []
     dataset = replace(dataset, given=tuple(given))
     kept = set(dataset.rows["image"])
@@ -59,6 +60,15 @@ def inspect_dataset(data: Data, options: ReadOptions) -> Dataset:
     dataset = list_datasets(entries(data), options)
     ask_for_malignancy(dataset.malignancy)
     return grouped(_checked(dataset), options.second_photographs)
+
+
+def _as_given(entry: Entry, options: ReadOptions) -> dict[str, Any]:
+    """An entry's own options replace the call's, but both of their `relabel` and `malignant` apply."""
+    given = {"path": entry.path, "name": entry.name, **vars(options), **entry.options}
+    given["relabel"] = {**options.relabel, **given["relabel"]}
+    if options.malignant and "malignant" in entry.options:
+        given["malignant"] = [*given["malignant"], *options.malignant]
+    return given
 
 
 def _checked(listed: Dataset) -> Dataset:

@@ -54,7 +54,7 @@ def export(trained: Trained, split: Split, checked_on: str = "validation") -> Ex
     return replace(exported, licence=trained.network.licence)
 
 
-def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
+def with_training(result: Result, recipe: Recipe) -> Result:
     """The result, with what its pages show of the training. None of that needs the weights."""
     assert result.split
     train, classes = examples(result.split, recipe, "train"), result.split.classes
@@ -62,7 +62,6 @@ def with_training(result: Result, folder: Path, recipe: Recipe) -> Result:
     one_of_each = np.unique(train.labels, return_index=True)[1][:_AUGMENTED_CLASSES]
     return replace(
         result,
-        history=pd.read_csv(folder / HISTORY) if (folder / HISTORY).exists() else None,
         layers=layer_table(build_network(recipe, len(classes), load_weights=False), recipe.size),
         drawn=dict(zip(classes, drawn.tolist(), strict=False)),
         augmented=augmented_samples(train.pixels.read(one_of_each), recipe),
