@@ -43,12 +43,12 @@ def saved(folder, members, name="photos.zip"):
 def test_an_image_in_an_inner_zip_has_the_class_that_folders_would_give(tmp_path, members):
     images = find_images(saved(tmp_path, members))
     assert len({image.name for image in images}) == 2
-    assert read_folders(images)["label"].tolist() == [image.read().decode() for image in images]
+    assert read_folders(images, as_classes=True)["label"].tolist() == [image.read().decode() for image in images]
 
 
 def test_each_zip_on_the_way_says_its_part(tmp_path):
     saved(tmp_path, {"melanoma.zip": {"0.jpg": ""}, "nevus/1.jpg": ""}, "test.zip")
-    assert read_folders(find_images(tmp_path))[["label", "side"]].to_numpy().tolist() == [
+    assert read_folders(find_images(tmp_path), as_classes=True)[["label", "side"]].to_numpy().tolist() == [
         ["mel", "test"],
         ["nv", "test"],
     ]

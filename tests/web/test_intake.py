@@ -78,6 +78,16 @@ def test_a_zip_holds_room_for_what_it_unpacks_to_until_it_is_answered(client, zi
     assert statuses == [200, 200, 200, 503, 200]
 
 
+def test_a_client_that_never_reads_its_zip_does_not_keep_the_room(url, client, zipped, monkeypatch):
+    monkeypatch.setattr(intake, "STALL_SECONDS", 0.5)
+    body = PART.replace(b"a.jpg", b"a.zip") + zipped({"a.jpg": bytes(40_000_000)}) + b"\r\n--edge--"
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        connection.request("POST", "/page/zip", body, MULTIPART)
+        with connection.getresponse():
+            tries = (client.post("/page/zip", files={"images": ("b.zip", zipped({}))}) for _ in range(10_000))
+            assert any(response.status_code == 200 for response in tries)
+
+
 def test_a_large_upload_never_touches_the_disk(client, monkeypatch):
     monkeypatch.delattr(tempfile.SpooledTemporaryFile, "rollover")
     assert client.post("/predict", files={"images": ("a.jpg", bytes(3_000_000))}).json()[0]["status"] == "unreadable"

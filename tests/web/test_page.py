@@ -212,7 +212,7 @@ def test_a_file_that_got_no_answer_can_be_sent_again(visit, uploads):
     page = visit()
     page.route("**/page/results*", lambda route: route.abort(), times=1)
     card = choose(page, uploads[0])
-    expect(card).to_contain_text("cannot be reached")
+    expect(card).to_contain_text("could not be reached")
     page.get_by_role("button", name="Try again").click()
     expect(card).to_contain_text("Most probable")
     expect(banners(page)).to_have_count(0)
@@ -302,7 +302,7 @@ def test_a_restart_with_another_model_is_noticed_and_earlier_results_are_marked(
         cards = choose(page, uploads[0])
     page.clock.fast_forward(3000)
     expect(banners(page)).to_have_text(
-        ["The server cannot be reached. Check that it is still running. This page keeps trying."]
+        ["The server could not be reached. Check that it is still running. This page keeps trying."]
     )
     other = altered(model, names={code: f"New {code}" for code in model.card.classes}, image_kinds=["confocal"])
     with running(other, port_of(url)):
@@ -352,7 +352,7 @@ def test_a_server_that_hangs_is_reported_and_the_way_on_stays_in_sight(visit, up
     page.set_input_files("#files", {"name": "late.jpg", "mimeType": "image/jpeg", "buffer": uploads[-1].data})
     page.locator(".result").last.scroll_into_view_if_needed()
     page.clock.run_for(14_000)
-    expect(page.get_by_text("The server is not answering")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("The server did not answer")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Stop waiting").click()
     page.evaluate("scrollTo(0, document.body.scrollHeight)")
     expect(page.get_by_role("button", name="Try again")).to_be_in_viewport(ratio=1)
@@ -420,12 +420,10 @@ def test_about_gives_any_models_scores_by_skin_type(visit, running, model):
     scores = {"test": model.card.scores["test"] | {"subgroups": subgroups}}
     with running(altered(model, scores=scores, datasets=["milk10k"], image_kinds=["clinical"])) as url:
         dialog = about(visit(url))
-        for text in ("48 × 48 pixels", "None is stated", "Fitzpatrick III, V, VI.", "0, the darkest"):
+        for text in ("48 × 48 pixels", "None is stated", "Fitzpatrick type III, V, VI.", "0, the darkest"):
             expect(dialog).to_contain_text(text)
         rows = dialog.get_by_role("row").filter(has_text="50% of 6")
-        expect(rows.locator("td:first-child")).to_have_text(
-            ["Fitzpatrick I", "Fitzpatrick II", "Fitzpatrick IV", "Tone 5"]
-        )
+        expect(rows.locator("td:first-child")).to_have_text(["Type I", "Type II", "Type IV", "Tone 5"])
         expect(dialog).not_to_contain_text("HAM10000")
 
 
@@ -433,7 +431,7 @@ def test_about_gives_any_models_scores_by_skin_type(visit, running, model):
     ("place", "threshold", "explanation"),
     [
         (0, 1e-6, "class is benign, but the malignant classes together reach the threshold of <1%"),
-        (-1, 1.0, "class is malignant, though the sum stays under the threshold"),
+        (-1, 1.0, "class is malignant, though such classes together stay under the threshold"),
     ],
 )
 def test_a_referral_at_odds_with_the_diagnosis_is_explained(

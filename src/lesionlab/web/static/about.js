@@ -42,14 +42,14 @@ function skin({ scores, datasets, image_kinds }) {
   const recorded = ([value]) => /^([IV]+|\d+)$/.test(value);
   const [byType, byTone] = [types, tones].map((groups) => Object.entries(groups).filter(recorded));
   const rows = [
-    ...byType.map(([type, group]) => skinRow(`Fitzpatrick ${type}`, group)),
-    ...byTone.sort(([one], [other]) => one - other).map(([tone, group]) => skinRow(`Tone ${tone}`, group)),
+    ...byType.map(([type, group]) => skinRow(`Type\u00a0${type}`, group)),
+    ...byTone.sort(([one], [other]) => one - other).map(([tone, group]) => skinRow(`Tone\u00a0${tone}`, group)),
   ];
   const untested = SKIN_TYPES.filter((type) => !types[type]);
   const limits = [
     datasets.includes("ham10000") && "HAM10000, which it learnt from, is mostly light skin.",
     !rows.length && "No test score is recorded by skin type, so nothing is known of how it does on dark skin.",
-    byType.length && untested.length && `No test image is recorded as Fitzpatrick ${untested.join(", ")}.`,
+    byType.length && untested.length && `No test image is recorded as Fitzpatrick type ${untested.join(", ")}.`,
     byTone.length && "Tones are on the data's own scale.",
     byTone.length && datasets.includes("milk10k") && "MILK10k's runs from 0, the darkest, to 5.",
     "On skin that it has seldom seen, it may miss many more cancers.",

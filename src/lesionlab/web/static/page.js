@@ -72,8 +72,9 @@ function showBanners() {
   const { unanswered, earlier, busy, entries, revision } = batch;
   const stale = new Set(earlier);
   for (const entry of entries) entry.card?.classList.toggle("earlier", stale.has(entry));
+  const hint = trouble?.status ? "" : " Check that it is still running.";
   const banners = {
-    trouble: trouble && !locked && `${trouble.message} Check that it is still running. This page keeps trying.`,
+    trouble: trouble && !locked && `${trouble.message}${hint} This page keeps trying.`,
     slow: slow && busy && "The server is taking a long time. Still waiting.",
     unanswered: unanswered.length && `No answer for ${counted(unanswered.length, "file")}.`,
     stale: stale.size && `The server now runs another model. The earlier one gave ${counted(stale.size, "result")} here.`,
@@ -83,6 +84,7 @@ function showBanners() {
     part(id).hidden = !text;
     say(part(id).firstElementChild, text || "");
   }
+  part("stale").lastElementChild.disabled = Boolean(trouble); // results would go, with none in their place
 }
 
 /** A screen reader speaks a text again each time that it is set. */
@@ -91,6 +93,7 @@ function say(place, text) {
 }
 
 async function download() {
+  if (server.locked) return part("token").focus();
   const { entries, judged, earlier, revision } = batch;
   // Results keep the columns of the model that gave them, and say so where models are mixed.
   const setups = (judged.length ? judged : entries).map(({ result }) => result.setup);
@@ -113,10 +116,6 @@ async function download() {
 
 function add(items) {
   if (items.length && server.setup) batch.add(items);
-}
-
-function resend(entries) {
-  server.locked ? part("token").focus() : batch.resend(entries);
 }
 
 async function unlock(token) {
@@ -160,8 +159,8 @@ part("heat").onchange(); // browsers restore controls on reload
 part("order").onchange();
 part("download").onclick = part("unsaved").lastElementChild.onclick = download;
 part("slow").lastElementChild.onclick = () => batch.stopWaiting();
-part("unanswered").lastElementChild.onclick = () => resend(batch.unanswered);
-part("stale").lastElementChild.onclick = () => resend(batch.earlier);
+part("unanswered").lastElementChild.onclick = () => (server.locked ? part("token").focus() : batch.resend(batch.unanswered));
+part("stale").lastElementChild.onclick = () => batch.resend(batch.earlier);
 part("clear").onclick = () => {
   const question = `Clear ${counted(batch.entries.length, "result")}? What has not been downloaded will be lost.`;
   if (unsaved() && !confirm(question)) return;

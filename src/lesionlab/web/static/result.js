@@ -57,13 +57,11 @@ function advice(kind, { message, diagnosis }, model) {
   // The threshold applies before re-weighting, so its number would not compare with those shown.
   const threshold = model.prevalence ? "the threshold before re-weighting" : `the threshold of ${chance(refer)}`;
   if (kind === "unflagged") {
-    const start = malignant ? `The most probable class is malignant, though the sum stays under ${threshold}. ` : "";
-    return `${start}This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
+    const odd = `The most probable class is malignant, though such classes together stay under ${threshold}. `;
+    return `${malignant ? odd : ""}This does not rule out cancer: the model misses some. ${SEE_A_DOCTOR}`;
   }
-  return (
-    `${malignant ? "The" : "The most probable class is benign, but the"} malignant classes together reach ` +
-    `${threshold}. It is set to catch ${percent(sensitivity)} of cancers, so benign lesions are referred too.`
-  );
+  const reason = `malignant classes together reach ${threshold}, which aims to catch ${percent(sensitivity)} of cancers.`;
+  return malignant ? `The ${reason}` : `The most probable class is benign, but the ${reason}`;
 }
 
 function picture({ prediction, preview, heatmap }) {

@@ -4,8 +4,8 @@ const BUSY_TRIES = 8;
 const WATCH_MS = 3000; // between two looks at the server
 const PATIENCE_MS = 10_000;
 
-const UNREACHED = "The server cannot be reached.";
-const SILENT = "The server is not answering.";
+const UNREACHED = "The server could not be reached.";
+const SILENT = "The server did not answer.";
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -133,7 +133,7 @@ async function ask(path, options, as) {
   const response = await fetch(path, { ...options, headers }).catch(fail(UNREACHED));
   if (response.status === 304) return null;
   if (response.ok) return response[as]().catch(fail("The server's answer was cut off."));
-  if (response.status === 401) throw new Refusal("The server needs its token.", 401);
+  if (response.status === 401) throw new Refusal("The server asked for its token.", 401);
   const { detail } = await response.json().catch(() => ({}));
   throw new Refusal(detail ?? `The server failed, with status ${response.status}.`, response.status);
 }
