@@ -58,7 +58,7 @@ def card_of(classes=CLASSES, thresholds=None, recipe=None, **changes):
         "thresholds": Thresholds(**cut_offs | {"sensitivity": 0.95, "coverage": 0.9} | (thresholds or {})),
         "recipe": recipe.model_dump(mode="json"),
         "images": {"train": 700, "validation": 150, "test": 150},
-        "versions": {"torch": "2.11.0"},
+        "versions": {"lesionlab": "0.1.0", "timm": "1.0.30", "torch": "2.11.0"},
     }
     return Card(**fields | changes)
 
@@ -74,6 +74,8 @@ def result_of(card=None, labels=None, each=20, **changes):
         [f"GROUP{number // 2}" for number in range(len(labels))],
         card.classes,
         {code: malignancy_of(code) for code in (*card.classes, *labels)},
+        lesion=[f"LESION{number // 2}" for number in range(len(labels))],
+        patient="",
         age=random.choice([25.0, 50.0, np.nan], len(labels)),
         sex=random.choice(["female", "male"], len(labels)),
     )
@@ -97,7 +99,8 @@ def split_of(classes=CLASSES, brought=(), sources=1, **sides):
     rows["source"] = (rows.index // 2 % sources).astype(str)
     images = "PHOTO" + pd.Series(rows.index).astype(str)
     rows = rows.assign(image=images, lesion="LESION" + numbers, patient="", group="GROUP" + numbers)
-    return Split(Dataset(rows.drop(columns="side"), {}), rows.groupby("side").indices, classes, brought)
+    given = rows["side"].where(rows["side"].isin(brought), "")
+    return Split(Dataset(rows.assign(side=given), {}), rows.groupby("side").indices, classes, brought)
 
 
 def held_out_sources():

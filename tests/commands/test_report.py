@@ -15,6 +15,7 @@ import lesionlab
 from lesionlab.errors import LesionlabError, UsageError
 from lesionlab.files import read_csv
 from lesionlab.reports.run_report import figures_of
+from lesionlab.reports.tripod import tripod_table
 from lesionlab.runs.reading import read_result
 from lesionlab.runs.seen import file_digest
 
@@ -220,3 +221,43 @@ def test_a_folder_that_has_no_report_says_why(older, tmp_path, command):
     assert "is not finished" in holding("train")[2]
     older.rename(tmp_path / "run")
     assert str(tmp_path / "run" / "report.html") in holding("demo")[1]
+
+
+TOLD = {  # a phrase, and the kinds of run of which it is true
+    "was trained from": {"train", "reproduce", "older", "evaluate"},
+    "logistic regression": {"adapt", "folds", "sources", "one source"},
+    "were never held out": {"adapt", "folds", "sources", "one source"},
+    "The sides were": {"train", "older", "adapt", "one source"},
+    "-fold cross-validation, by group": {"folds"},
+    "was held out in turn, and scored": {"sources"},
+    "of one source, which was held out": {"one source"},
+    "The rest was split by image": {"reproduce"},
+    "An existing model was scored": {"evaluate"},
+    "Probabilities were not calibrated": {"reproduce"},
+    "Validation images were used to set": {"train", "older", "evaluate", "adapt", "folds", "sources", "one source"},
+    "for second photographs": {"train", "reproduce", "evaluate", "adapt", "folds", "sources", "one source"},
+    "weighted so that each source": {"adapt", "folds"},
+    "stratified by source and class": {"adapt", "folds"},
+    "given as such with the data": set(),
+    "images growing": set(),
+}
+
+
+@pytest.mark.parametrize("kind", ["train", "reproduce", "older", "evaluate", "adapt", "folds", "sources", "one source"])
+def test_a_report_tells_of_its_own_kind_of_run_and_has_the_places_that_its_checklist_names(kind, request):
+    if fixture := {"train": "tiny_run", "reproduce": "paper_run"}.get(kind):
+        folder = request.getfixturevalue(fixture).folder
+    elif kind == "older":
+        lesionlab.report(folder := request.getfixturevalue(kind))
+    else:
+        folder = request.getfixturevalue("runs") / kind.replace("one source", "sources/fold-1")
+    page = Page(folder / "report.html")
+    assert {phrase for phrase in TOLD if phrase in page.text} == {each for each, kinds in TOLD.items() if kind in kinds}
+    places = {place for row in tripod_table(read_result(folder))[1:] for place in row[2].split("; ")} - {"–"}
+    assert places <= set(re.findall(r"<h[23][^>]*>(.*?)</h", page.html))
+
+
+def test_an_evaluation_says_whether_ids_were_checked(runs, lesions, tmp_path):
+    for unrelated in (False, True):
+        lesionlab.evaluate(lesions, runs / "adapt", out=tmp_path / str(unrelated), unrelated_ids=unrelated)
+        assert ("their lesion or patient ids" in Page(tmp_path / str(unrelated) / "report.html").text) != unrelated

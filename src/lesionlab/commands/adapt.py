@@ -22,7 +22,7 @@ from lesionlab.recipes.schema import Recipe
 from lesionlab.runs.folders import RUNS
 from lesionlab.runs.identity import identify
 from lesionlab.runs.plan import planned
-from lesionlab.runs.seen import Seen, model_digest, read_seen, seen_rows
+from lesionlab.runs.seen import Seen, checks_ids, model_digest, read_seen, seen_rows
 from lesionlab.runs.storage import Run
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
@@ -71,15 +71,20 @@ def adapt(
     splits = draw_splits(dataset, recipe, folds, seen_groups)
     backbone, earlier = read_backbone(first.path), Seen(ids=read_seen(first).ids)
     embed, method = embedder(backbone), identify("adapt", recipe, folds=folds, model=model_digest(first.path))
+    facts: dict[str, Any] = {
+        "remarks": remarks,
+        "given_model": str(first.path),
+        "by_ids": checks_ids(first, unrelated_ids),
+    }
     with planned(out, "adapted", method, recipe, splits) as plan:
         for folder, split in plan.unfinished():
             layer, used, out_of_fold = _fit_layer(embed, split, recipe, seen_groups)
             exported = Exported(backbone, layer, embed, card.quantised)
             adapted = _inheriting(calibrate(exported, split, recipe, used, out_of_fold), card)
             result = score_model(adapted, split, recipe)
-            save(folder, replace(result, remarks=remarks, given_model=str(first.path)), adapted, earlier)
+            save(folder, replace(result, **facts), adapted, earlier)
         for folder, split in plan.unscreened():
-            resave(folder, replace(rescore(folder, split), remarks=remarks, given_model=str(first.path)), earlier)
+            resave(folder, replace(rescore(folder, split), **facts), earlier)
         return finish(plan)
 
 

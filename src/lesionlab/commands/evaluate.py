@@ -20,7 +20,7 @@ from lesionlab.model.session import Model, load_model
 from lesionlab.runs.folders import claimed, stored_identity
 from lesionlab.runs.identity import Identity, contents, identify
 from lesionlab.runs.result import Result
-from lesionlab.runs.seen import SEEN_BY_MODEL, model_digest, read_seen, seen_rows
+from lesionlab.runs.seen import SEEN_BY_MODEL, checks_ids, model_digest, read_seen, seen_rows
 from lesionlab.runs.storage import PREDICTIONS
 from lesionlab.splits.loading import load_dataset
 from lesionlab.splits.split import Split
@@ -89,7 +89,8 @@ def evaluate(
         if folder:
             from lesionlab.steps.saving import save  # Matplotlib is slow to import
 
-            save(folder, Result(card, scores, outcomes, unseen, remarks=remarks, given_model=str(classifier.path)))
+            result = Result(card, scores, outcomes, unseen, remarks=remarks, given_model=str(classifier.path))
+            save(folder, replace(result, by_ids=checks_ids(classifier, unrelated_ids)))
     return scores
 
 

@@ -19,7 +19,7 @@ COMPARED = (
     "unfamiliar",
 )
 EXPLANATION = (
-    "Each source was held out in turn. Away is that source, scored by a model that never saw it. Home is the same "
+    "Each source was held out in turn. Away is that source, scored by a model fitted on the others. Home is the same "
     "model on the test side of the other sources. Unfamiliar images count as referred."
 )
 NONE_BROKE = (

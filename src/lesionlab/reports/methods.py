@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from lesionlab import __version__
-from lesionlab.metrics.curves import BINS
 from lesionlab.model.card import Card
 from lesionlab.recipes.loading import PAPER_NETWORKS
 from lesionlab.recipes.schema import Recipe
-from lesionlab.reports.sides import split_sentences, trained_sources
+from lesionlab.reports.quoted_scores import score_sentences
+from lesionlab.reports.sides import split_sentences, told_sources_apart
+from lesionlab.reports.summary import scarce_cut_offs
 from lesionlab.reports.wording import counted, listed, setting
 from lesionlab.runs.result import PAPER_TEST, Result
 
@@ -17,7 +18,7 @@ _LOSSES = {
     "weighted": "class-weighted cross-entropy",
     "plain": "cross-entropy",
 }
-_LIBRARIES = {"torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
+_LIBRARIES = {"lesionlab": "lesionlab", "torch": "PyTorch", "timm": "timm", "onnxruntime": "ONNX Runtime"}
 # The settings that have a sentence of their own below. Any other is named if it differs from its default.
 _DESCRIBED = {
     *("name", "search", "network", "weights", "dropout", "drop_path", "freeze", "freeze_depthwise", "size"),
@@ -26,16 +27,30 @@ _DESCRIBED = {
     *("warmup", "rate_decay", "clip", "average", "keep", "views", "quantise", "calibrate", "sensitivity", "coverage"),
     *("seed", "split_seed"),
 }
+_OF_ADAPTING = ("validation_share", "test_share", "adjust_sources")
 
 
 def methods(result: Result) -> str:
+    return " ".join([*split_sentences(result), *_model(result), *score_sentences(result), _software(result)])
+
+
+def _model(result: Result) -> Iterator[str]:
     card = result.card
     recipe = Recipe.model_construct(**card.recipe)  # unchecked: the card may be older than today's schema
-    fitting = [_adapted(card, recipe)] if card.adapted else [*_training(card, recipe), *_sampling(card, recipe)]
-    if not card.adapted and card.recipe.get("adjust_sources") and trained_sources(result) > 1:
-        fitting.append("Each source's class mix was adjusted for on its own.")
-    parts = [split_sentences(result), _relabelling(card), [_preparation(card, recipe)], fitting, _others(card)]
-    return " ".join(sentence for part in (*parts, _answering(result, recipe), _scoring(result)) for sentence in part)
+    yield from _relabelling(card)
+    yield _preparation(card, recipe)
+    counts = sorted({len(each.classes) for each in result.cards})
+    classes = f"{counts[0]}{f' to {counts[-1]}' * (len(counts) > 1)} classes"
+    by_source = card.recipe.get("adjust_sources") and told_sources_apart(result.splits, "train")
+    if card.adapted:
+        yield _adapted(classes, recipe)
+        if by_source:
+            yield "Images were weighted so that each source had about the same class mix."
+    else:
+        yield from (*_training(classes, recipe), *_sampling(card, recipe))
+        if by_source and recipe.loss == "adjusted":
+            yield "Each source's class mix was adjusted for on its own."
+    yield from (*_others(card), *_answering(result, recipe))
 
 
 def _share(share: float) -> str:
@@ -61,16 +76,16 @@ def _preparation(card: Card, recipe: Recipe) -> str:
     return f"Images were {listed(steps)}{middle}."
 
 
-def _adapted(card: Card, recipe: Recipe) -> str:
+def _adapted(classes: str, recipe: Recipe) -> str:
     return (
-        f"A class-balanced logistic regression for {len(card.classes)} classes was fitted to the unchanged features of "
-        f"an existing model ({recipe.network}), with the penalty that did best on validation images. Images that the "
-        "existing model had seen were used for training only. Calibration and thresholds also drew on the other "
-        "training images, each scored by a regression fitted without its group (five folds)."
+        f"A class-balanced logistic regression for {classes} was fitted to the unchanged features of "
+        f"an existing model ({recipe.network}), with the penalty that did best on validation images. Calibration and "
+        "thresholds also drew on the training images that were new to that model, each scored by a regression fitted "
+        "without its group (five folds)."
     )
 
 
-def _training(card: Card, recipe: Recipe) -> Iterator[str]:
+def _training(classes: str, recipe: Recipe) -> Iterator[str]:
     if recipe.network in PAPER_NETWORKS or recipe.weights == "none":
         start = "random weights"
     else:
@@ -89,15 +104,15 @@ def _training(card: Card, recipe: Recipe) -> Iterator[str]:
         f"gradients clipped at {recipe.clip:g}": recipe.clip,
         f"dropout {recipe.dropout:.3g}": recipe.dropout,
         f"stochastic depth {recipe.drop_path:.3g}": recipe.drop_path and recipe.network not in PAPER_NETWORKS,
-        f"the first {_share(recipe.freeze)} of its blocks frozen": recipe.freeze,
+        f"up to the first {_share(recipe.freeze)} of its blocks frozen": recipe.freeze,
         "any depthwise convolutions frozen": recipe.freeze_depthwise,
-        f"images growing from about {_share(recipe.start_scale)} of their final side": recipe.start_scale < 1,
+        f"images growing from {recipe.epoch_size(0)} to {recipe.size} pixels": recipe.epoch_size(0) < recipe.size,
         f"batches of {recipe.batch_size}": True,
         f"seed {recipe.seed}": True,
     }
     yield (
         f"The network {recipe.network} was trained from {start} to tell "
-        f"{len(card.classes)} classes apart, for {counted(recipe.epochs, 'epoch')}, on {_LOSSES[recipe.loss]} with "
+        f"{classes} apart, for {counted(recipe.epochs, 'epoch')}, on {_LOSSES[recipe.loss]} with "
         f"{_OPTIMIZERS[recipe.optimizer]} ({', '.join(text for text, used in details.items() if used)})."
     )
     kept = "the epoch with the highest validation AUC" if recipe.keep == "best" else "the last epoch"
@@ -111,7 +126,7 @@ def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
     elif recipe.oversample:
         yield f"Rare classes were oversampled (strength {recipe.oversample:.3g}, where 1 makes classes equal)."
     if recipe.sample_lesions:
-        yield "Within a class, lesions were drawn equally often, however many photographs they had."
+        yield "A lesion was not drawn more often for having more photographs."
     augmentations = {
         f"rotation (±{recipe.rotation:g}°)": recipe.rotation,
         "flips": recipe.flips,
@@ -121,6 +136,10 @@ def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
         "colour changes": recipe.colour or recipe.tint,
         "noise": recipe.noise,
         "dark borders": recipe.border,
+        "gamma": recipe.gamma,
+        "blur": recipe.blur,
+        "vignetting": recipe.vignette,
+        "JPEG compression": recipe.jpeg,
     }
     if used := [text for text, strength in augmentations.items() if strength]:
         yield f"Training images were augmented with random {listed(used)}."
@@ -129,6 +148,8 @@ def _sampling(card: Card, recipe: Recipe) -> Iterator[str]:
 def _others(card: Card) -> Iterator[str]:
     defaults = Recipe().model_dump(mode="json")
     changed = {key: value for key, value in card.recipe.items() if key not in _DESCRIBED and value != defaults.get(key)}
+    if card.adapted:  # the rest of its recipe is the existing model's
+        changed = {key: value for key, value in changed.items() if key in _OF_ADAPTING}
     if changed:
         named = listed(f"{key} = {setting(value)}" for key, value in changed.items())
         yield f"Other settings that differed from their defaults: {named}."
@@ -149,30 +170,17 @@ def _answering(result: Result, recipe: Recipe) -> Iterator[str]:
     aims = [f"class-wise conformal candidate sets for {_share(thresholds.coverage)} coverage"]
     if thresholds.refer is not None:
         aims.insert(0, f"a referral threshold for {_share(thresholds.sensitivity)} sensitivity to malignancy")
-    each = ", overall and in each source that had enough of them" if trained_sources(result) > 1 else ""
-    yield f"Validation images set {listed(aims)}{each}."
-    where = "In the first fold, validation" if result.folds else "Validation"
-    if thresholds.refer_scarce:
-        yield f"{where} held too few malignant lesions for that threshold, so every image was referred."
-    if thresholds.scarce:
-        scarce = listed(result.name(code).lower() for code in thresholds.scarce)
-        yield f"{where} held too few lesions to set a cut-off for {scarce}, which every candidate set included."
+    each = ", overall and in each source that had enough of them" * told_sources_apart(result.splits, "validation")
+    yield f"Validation images were used to set {listed(aims)}{each}."
+    yield from scarce_cut_offs(result)
 
 
-def _scoring(result: Result) -> Iterator[str]:
-    scores, versions = result.scores, result.card.versions
-    results = {"balanced accuracy": scores.balanced_accuracy, "macro one-against-the-rest AUC": scores.auc}
-    if scores.headline != "balanced_accuracy":
-        results = {"the AUC of malignant against benign": scores.referral.auc}
-    if result.has_thresholds:
-        results["referral sensitivity"] = scores.referral.sensitivity
-        results["referral specificity"] = scores.referral.specificity
-    if found := [f"{name} was {score}" for name, score in results.items() if score]:
-        yield f"On the {'unseen lesions' if result.paper else 'test images'}, {listed(found)}."
-    if unknown := result.has_thresholds and scores.of_unknown_malignancy:
-        yield f"The referral scores leave out {counted(unknown, 'image')} of unknown malignancy."
-    yield "Intervals are 95% and treat groups, not images, as independent (a Bayesian bootstrap in closed form)."
-    if scores.calibration_error and result.has_thresholds:
-        yield f"Calibration error, in {BINS} bins at the test images' class mix, was {scores.calibration_error}."
-    libraries = [f"{name} {versions[key]}" for key, name in _LIBRARIES.items() if key in versions]
-    yield f"The software was {listed([f'lesionlab {__version__}', *libraries])}."
+def _software(result: Result) -> str:
+    """A card records what was installed, which is more than was used."""
+    card = result.card
+    unused = ("torch", "timm") if card.adapted else ("timm",) if card.recipe.get("network") in PAPER_NETWORKS else ()
+    named = listed(
+        f"{name} {card.versions[key]}" for key, name in _LIBRARIES.items() if key in card.versions and key not in unused
+    )
+    made = "adapted" if card.adapted else "made"
+    return f"The model was {made} with {named}, and this report with lesionlab {__version__}."

@@ -34,15 +34,16 @@ def _places(result: Result) -> dict[str, str]:
     places = {
         "scores": ("Scores", scores.shown),
         "classes": ("Class by class", scores.accuracy),
-        "referral": ("Referral", result.has_thresholds and result.card.thresholds.refer is not None),
+        "referral": ("Referral", result.has_thresholds and result.outcomes.referred is not None),
         "candidates": ("Candidates", result.has_thresholds and scores.coverage),
         "subgroups": ("Subgroups", scores.subgroups.keys() - {"source"}),
         "sources": ("At home and away" if scores.sources else "Subgroups", scores.sources or by_source),
         "split": (split_heading(result), True),
+        "run": ("This run", True),
+        "flow": ("Flow of images", True),
         "sides": (split_heading(result), result.split),
         "model": ("The model", result.knows_model),
         "methods": ("Methods", result.knows_model),
-        "model methods": ("Methods", result.knows_model),
         "adapting": ("Methods", adapting),
         "adapted scores": ("Scores", adapting),
     }

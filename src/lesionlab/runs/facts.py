@@ -24,9 +24,9 @@ from lesionlab.splits.split import Split
 FACTS = "facts.json"
 
 _IMAGES = "images.csv"
-_COLUMNS = ("image", "label", "data_label", "group", "digest", "lesion", "patient", "kind", *METADATA)
+_COLUMNS = ("image", "label", "data_label", "group", "digest", "lesion", "patient", "side", "kind", *METADATA)
 _OF_DATASET = ("malignancy", "relabel", "public", "licence", "source_key", "test_given", "searched", "given")
-_OF_RESULT = ("layers", "drawn", "remarks", "given_model")
+_OF_RESULT = ("layers", "drawn", "remarks", "given_model", "by_ids")
 
 
 def write_facts(folder: Path, result: Result) -> None:

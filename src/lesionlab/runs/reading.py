@@ -31,6 +31,7 @@ def read_result(folder: Path, scores: Scores | None = None) -> Result:
         history=_history(folder / HISTORY),
         folds=[fold.scores for fold in folds],
         fold_cards=[fold.card for fold in folds],
+        fold_splits=[fold.split for fold in folds if fold.split],
         digests={key: digest for key, digest in digests.items() if digest},
     )
 

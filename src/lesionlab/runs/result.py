@@ -16,7 +16,20 @@ from lesionlab.model.card import Card
 from lesionlab.splits.split import Split
 
 PAPER_TEST = "paper test"  # the leaky side that only `reproduce` makes
-_AUGMENTATIONS = ("rotation", "flips", "stretch", "shift", "colour", "tint", "noise", "border")
+_AUGMENTATIONS = (
+    "rotation",
+    "flips",
+    "stretch",
+    "shift",
+    "colour",
+    "tint",
+    "noise",
+    "border",
+    "gamma",
+    "blur",
+    "vignette",
+    "jpeg",
+)
 
 
 @dataclass(frozen=True)
@@ -51,9 +64,11 @@ class Result:
     paper: Paper | None = None
     remarks: Sequence[str] = ()  # sentences that hold no file name
     given_model: str | None = None  # the path of the model that was evaluated or adapted; private
+    by_ids: bool = False  # whether the lesions that that model had seen were also looked for by their ids
     date: datetime.date = field(default_factory=datetime.date.today)
     # The rest is filled in when a run is read back.
     fold_cards: Sequence[Card] = ()
+    fold_splits: Sequence[Split] = ()
     digests: Mapping[str, str] = field(default_factory=dict)  # of the "images", the "given model" and the "model" made
     recorded: bool = True  # False for a run from before facts.json: its ids, options and layers are not known
     knows_model: bool = True  # False for such an evaluation whose model is gone: `card` has only what its answers show
@@ -79,6 +94,11 @@ class Result:
     def cards(self) -> Sequence[Card]:
         """Those of every model whose answers were scored."""
         return self.fold_cards or [self.card]
+
+    @property
+    def splits(self) -> Sequence[Split]:
+        """The run's one split, or each fold's. An evaluation has none."""
+        return [self.split] if self.split else self.fold_splits
 
     @property
     def is_augmented(self) -> bool:

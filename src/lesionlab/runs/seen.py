@@ -69,7 +69,7 @@ def seen_rows(model: Model, dataset: Dataset, unrelated_ids: bool) -> pd.Series:
     if count := (shared & ~seen).sum():
         remark(f"{count:,} images show lesions that a public dataset of the model's has under other ids.")
     seen |= shared
-    if not unrelated_ids:
+    if checks_ids(model, unrelated_ids):
         known = groups.isin(groups[_known_ids(rows, read_seen(model))])
         if count := (known & ~seen).sum():
             remark(
@@ -82,6 +82,10 @@ def seen_rows(model: Model, dataset: Dataset, unrelated_ids: bool) -> pd.Series:
             f"{beside.parent} has no record of its patients' ids. The command that made it adds one, without training."
         )
     return seen
+
+
+def checks_ids(model: Model, unrelated_ids: bool) -> bool:
+    return not unrelated_ids and bool(read_seen(model).ids)
 
 
 def _known_ids(rows: pd.DataFrame, seen: Seen) -> pd.Series:
