@@ -10,10 +10,11 @@ from lesionlab.metrics.tables import as_markdown, latex_text, markdown_text
 from lesionlab.reports.wording import ABSENT
 
 # Widths are in letters.
-_A4 = 104  # of the printed page
+_A4 = 112  # of the printed page
 _LATEX = 80  # of an article's text, in \footnotesize
 _SCORE = 19
-_WRAPPED = 26  # longer text goes on in the next line
+_ENDS = 12
+_WRAPPED = 18  # longer text goes on in the next line
 _LATEX_LINES = 36  # of a `tabular`, which cannot break across pages
 
 
@@ -59,11 +60,14 @@ class Column:
 
     @cached_property
     def longest(self) -> int:
-        return max(len(text) for text in ("", *self.title.split(), *(cell.text for cell in self.cells)))
+        texts = (*self.title.split(), *(cell.text for cell in self.cells))
+        return max(len(text) + sum(map(str.isupper, text)) // 2 for text in texts)  # capitals are wider
 
-    @property
-    def width(self) -> int:
-        return 2 + (_SCORE if self.has_scores else min(self.longest, _WRAPPED))
+    def width(self, latex: bool) -> int:
+        """In LaTeX an interval shares its value's cell, and on the page it has two of its own."""
+        if not self.has_scores:
+            return 2 + min(self.longest, _WRAPPED)
+        return 2 + (_SCORE if latex else max(5, *map(len, self.title.split())) + _ENDS)
 
 
 @dataclass(frozen=True)
@@ -79,13 +83,13 @@ class Table:
         cells = ([each if isinstance(each, Cell) else Cell(each) for each in row] for row in self.rows)
         return [Column(title, list(own)) for title, *own in zip(self.header, *cells, strict=True)]
 
-    def parts(self, room: int = _A4) -> list[list[Column]]:
+    def parts(self, latex: bool = False) -> list[list[Column]]:
         """The columns, in as many tables as it takes to fit a page. Each repeats the `keys`."""
         keys, columns = self.columns[: self.keys], self.columns[self.keys :]
-        parts = [[*keys]]
+        parts, room = [[*keys]], _LATEX if latex else _A4
         for column in columns:
-            # Text wraps, so it never needs a table of its own.
-            if len(parts[-1]) > self.keys and not column.is_text and sum(c.width for c in (*parts[-1], column)) > room:
+            needed = sum(each.width(latex) for each in (*parts[-1], column))
+            if needed > room and len(parts[-1]) > self.keys and not column.is_text:  # text wraps into what is left
                 parts.append([*keys])
             parts[-1].append(column)
         return parts
@@ -107,7 +111,7 @@ class Table:
 
     def latex(self) -> str:
         """`tabular`s that need no package, and fit an article's page. The caption is a comment."""
-        tabulars = (tabular for part in self.parts(_LATEX) for tabular in _tabulars(part))
+        tabulars = (tabular for part in self.parts(latex=True) for tabular in _tabulars(part))
         body = "\n\\par\\medskip\\noindent\n".join(tabulars)
         setting = r"\footnotesize\setlength{\tabcolsep}{3pt}\noindent"
         return f"% {latex_text(self.caption)}\n{{{setting}\n{body}\\par}}\n"
@@ -126,16 +130,17 @@ def _texts(columns: Sequence[Column]) -> list[tuple[str, ...]]:
 def _tabulars(columns: Sequence[Column]) -> Iterator[str]:
     """Every column has a set width, so that its heading wraps. Long texts share the room that the rest leave."""
     long = [column.is_text and column.longest > _WRAPPED for column in columns]
-    spare = _LATEX - sum(column.width for column, wraps in zip(columns, long, strict=True) if not wraps)
+    spare = _LATEX - sum(column.width(True) for column, wraps in zip(columns, long, strict=True) if not wraps)
     needs = [column.longest**0.5 * wraps for column, wraps in zip(columns, long, strict=True)]
     widths = [
-        min(column.longest + 2, max(12, spare * need / sum(needs))) if need else column.width
+        min(column.longest + 2, max(12, spare * need / sum(needs))) if need else column.width(True)
         for column, need in zip(columns, needs, strict=True)
     ]
 
     def line(texts: Sequence[str]) -> str:
         aligned = (
-            rf"\{'raggedright' if column.is_text else 'raggedleft'} \hspace{{0pt}}{latex_text(text)}"
+            rf"\{'raggedright' if column.is_text else 'raggedleft'} \hspace{{0pt}}"
+            + "-{}-".join(map(latex_text, text.split("--")))  # an option's hyphens are no dash
             for column, text in zip(columns, texts, strict=True)
         )
         return " & ".join(aligned) + r" \tabularnewline"
