@@ -10,7 +10,7 @@ from lesionlab.metrics.tables import as_markdown, latex_text, markdown_text
 from lesionlab.reports.wording import ABSENT
 
 # Widths are in letters.
-_A4 = 112  # of the printed page
+_A4 = 118  # of the printed page
 _LATEX = 80  # of an article's text, in \footnotesize
 _SCORE = 19
 _ENDS = 12
@@ -100,7 +100,7 @@ class Table:
         for column in self.columns:
             if column.has_scores:
                 titles = [column.title, f"{column.title}, 95% low", f"{column.title}, 95% high"]
-                split = (cell.numbers or [cell.value, None, None] for cell in column.cells)
+                split = ([*cell.numbers] if cell.numbers else [cell.value, None, None] for cell in column.cells)
                 columns += map(list, zip(titles, *split, strict=True))
             else:
                 columns.append([column.title, *(cell.value for cell in column.cells)])
