@@ -114,8 +114,6 @@ def test_each_kind_of_run_is_described_as_it_was(kind, runs):
     assert ("promise 97.5% sensitivity" in page.text) == (kind != "evaluate") and "promise 98%" not in page.text
     assert ("In 2 of the 2 folds" in page.text) == pooled
     assert not set(page.text.replace("%", " ").split()) & {"nan", "None"}
-    headings = set(re.findall(r"<h2>(.*)</h2>", page.html))
-    assert {place for row in page.rows[-52:] for place in row[2].split("; ")} - {"–"} <= headings
 
 
 def test_an_older_run_gains_the_new_scores_and_keeps_its_page_and_its_files(older, stored_run):

@@ -1,5 +1,6 @@
 """A report's table, as its page shows it and as CSV, Markdown and LaTeX."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -60,8 +61,10 @@ class Column:
 
     @cached_property
     def longest(self) -> int:
-        texts = (*self.title.split(), *(cell.text for cell in self.cells))
-        return max(len(text) + sum(map(str.isupper, text)) // 2 for text in texts)  # capitals are wider
+        """The letters of its longest text. Capitals are wider, and so is a heading, which is bold."""
+        texts = (cell.text for cell in self.cells)
+        heading = [math.ceil(1.15 * len(word)) for word in self.title.split()]
+        return max([*heading, *(len(text) + sum(map(str.isupper, text)) // 2 for text in texts)])
 
     def width(self, latex: bool) -> int:
         """In LaTeX an interval shares its value's cell, and on the page it has two of its own."""
