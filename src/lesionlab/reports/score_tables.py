@@ -88,7 +88,7 @@ def _sources(scores: Scores) -> Table:
 
 def _classes(result: Result) -> Table:
     measures = {key: each for key, each in _offered(result, ClassScores.measures()).items() if key != "coverage"}
-    rows = [
+    rows: list[Row] = [
         [result.name(code), row.images, row.groups, *(Cell(getattr(row, key), m.digits) for key, m in measures.items())]
         for code, row in result.scores.per_class.items()
     ]
@@ -100,7 +100,8 @@ def _classes(result: Result) -> Table:
 
 
 def _confusion(result: Result) -> Table:
-    classes, rows = result.scores.classes, []
+    classes = result.scores.classes
+    rows: list[Row] = []
     for truth, counts in zip(classes, result.scores.confusion, strict=True):
         name, total = result.name(truth), sum(counts) or 1
         cells = (
@@ -115,7 +116,7 @@ def _confusion(result: Result) -> Table:
 def _predictive(scores: Scores) -> Table:
     referral = scores.referral
     stated = {f"{percent(referral.prevalence)} (this data)": referral}
-    rows = [
+    rows: list[Row] = [
         [name, *(Cell(getattr(row, key), MEASURES[f"referral_{key}"].digits) for key in _PREDICTIVE)]
         for name, row in (stated | {exactly(each.prevalence): each for each in referral.at_prevalence}).items()
     ]
@@ -145,7 +146,7 @@ def _each_subgroup(scores: Scores) -> Iterator[tuple[list[str], Subgroup]]:
 
 def _subgroups(scores: Scores) -> Table:
     measures = Subgroup.measures()
-    rows = [
+    rows: list[Row] = [
         [*names, row.images, row.groups, len(row.classes), *(Cell(getattr(row, key)) for key in measures)]
         for names, row in _each_subgroup(scores)
     ]
