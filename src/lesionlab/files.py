@@ -117,8 +117,10 @@ def read_toml(path: Path, example: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = f"Write a line as `{example}`, and a path with / in place of \\"
         raise UsageError(f"{path} is not a TOML file: {error}. {hint}.") from error
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text, as a TOML file must be. Save it as UTF-8.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def tidy_keys(values: Mapping[str, Any], where: str) -> dict[str, Any]:

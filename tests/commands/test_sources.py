@@ -119,3 +119,41 @@ def test_each_source_is_held_out_in_turn(data_file, command, tmp_path):
     assert list(scores["home"]["Our clinic"]["subgroups"]["source"]) == ["source 1"]
     assert "vasc" in scores["sources"]["source 1"]["lacking"]
     assert "Our clinic" in out
+
+
+@pytest.fixture(scope="module")
+def clinics(new_lesions, tmp_path_factory):
+    """Three parts of one set of lesions, which each number their patients from 100."""
+    folder = tmp_path_factory.mktemp("parts")
+
+    def part(table, number):
+        table = table[table["lesion_id"].factorize()[0] // 7 % 3 == number]
+        return table.assign(patient=100 + table["lesion_id"].factorize()[0]).drop(columns="lesion_id")
+
+    return [with_table(new_lesions, folder / name, lambda t, n=n: part(t, n)) for n, name in enumerate("abc")]
+
+
+def test_test_data_joins_every_dataset_that_has_its_ids(clinics):
+    rows = load_dataset(clinics[:2], ReadOptions(), clinics[2]).rows
+    assert rows.groupby("patient")["group"].nunique().max() == 1
+    assert rows.query("side == 'test'")["source"].nunique() == 1
+
+
+def test_datasets_of_one_name_share_their_ids(clinics, tmp_path):
+    (tmp_path / "data.toml").write_text("".join(f"[[dataset]]\npath = '{each}'\nname = 'Ours'\n" for each in clinics))
+    assert lesionlab.audit(tmp_path / "data.toml").groups == 28
+    assert lesionlab.audit(clinics).groups == 70
+
+
+def test_a_run_is_scored_on_its_own_test_side_though_its_datasets_use_the_same_ids(clinics, tmp_path):
+    run = lesionlab.adapt(clinics[:2], Path(__file__).parents[1] / "stored/format-1/run", out=tmp_path)
+    assert lesionlab.evaluate(clinics[:2], run.folder).confusion == run.scores.confusion
+
+
+def test_one_datasets_word_on_malignancy_does_not_settle_anothers_label(clinics, tmp_path):
+    own = [
+        with_table(each, tmp_path / each.name, lambda table: table.replace({"df": "Oddity"})) for each in clinics[:2]
+    ]
+    (tmp_path / "data.toml").write_text("[[dataset]]\npath = 'a'\nmalignant = ['mel']\n[[dataset]]\npath = 'b'\n")
+    assert lesionlab.audit(tmp_path / "data.toml").dataset.malignancy["oddity"] is None
+    assert lesionlab.audit(own, malignant=["mel"]).dataset.malignancy["oddity"] is False

@@ -62,7 +62,7 @@ def test_patients_with_several_diagnoses_stay_whole():
 
 
 def test_a_class_with_too_few_lesions_is_named():
-    with pytest.raises(LesionlabError, match=r'"rare".*2 lesions.*--relabel rare=drop'):
+    with pytest.raises(LesionlabError, match=r'"rare".*2 lesions.*--relabel "rare=drop"'):
         split_dataset(dataset({"a": 30, "rare": 2}), 0)
 
 

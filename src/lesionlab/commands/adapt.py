@@ -69,7 +69,7 @@ def adapt(
         remark(remarks[-1])
     seen_groups = set(dataset.rows["group"][seen])
     splits = draw_splits(dataset, recipe, folds, seen_groups)
-    backbone, earlier = read_backbone(first.path), Seen(ids=read_seen(first).ids)
+    backbone, earlier = read_backbone(first.path), Seen(cohorts=read_seen(first).cohorts)
     embed, method = embedder(backbone), identify("adapt", recipe, folds=folds, model=model_digest(first.path))
     facts: dict[str, Any] = {
         "remarks": remarks,

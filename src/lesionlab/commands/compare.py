@@ -73,7 +73,7 @@ def _check_images(first: str, ours: Outcomes, second: str, theirs: Outcomes) -> 
             f"{first} and {second} were scored on different images, going by their content: {'; '.join(unmatched)}. "
             f"{_SAME_DATA} Runs trained on the same data with the same split_seed also share their test side. "
             "A model is never scored on images that it learnt from, "
-            "so to score all of DATA, train or adapt with --folds 5."
+            "so to score all of DATA, train or adapt with --folds 5, and evaluate with --all-sides."
         )
 
 

@@ -62,7 +62,7 @@ def evaluate(
     unseen = _for_model(unseen, card, read_seen(classifier).relabel)
     excluded = int((seen & chosen).sum())
     cautions = {
-        f"Only the data's own test side is scored, and not its {(~chosen).sum():,} other images. "
+        f"Of data that brings a split, only the test side is scored, and not the {(~chosen).sum():,} other images. "
         "To score them all, pass --all-sides.": not chosen.all(),
         f"Left out {excluded:,} images that the model has seen, or that share a group with one.": excluded,
         f"These images are {' and '.join(unseen.kinds)}, but the model's were {' and '.join(card.image_kinds)}.": (

@@ -15,6 +15,7 @@ from lesionlab.tables.options import ReadOptions
 
 type Data = Place | Sequence[Place]
 
+_SUFFIXES = (".toml", ".toml.txt")  # Notepad adds the second
 _FOR_ALL = ("skip_bad", "second_photographs")
 _KEYS = ("path", "name", *(option.name for option in fields(ReadOptions) if option.name not in _FOR_ALL))
 
@@ -32,7 +33,7 @@ def entries(data: Data) -> list[Entry]:
     """Each dataset that `data` names, once, with data files opened."""
     found: dict[object, Entry] = {}
     for given in map(os.fspath, [data] if isinstance(data, str | os.PathLike) else data):
-        for entry in _read(Path(given).expanduser()) if given.lower().endswith(".toml") else [Entry(given)]:
+        for entry in _read(Path(given).expanduser()) if given.lower().endswith(_SUFFIXES) else [Entry(given)]:
             found.setdefault((Path(entry.path).expanduser().resolve(), entry.name, str(entry.options)), entry)
     if not found:
         raise UsageError("Give at least one dataset.")
@@ -57,6 +58,8 @@ def _entry(table: dict[str, Any], folder: Path, where: str) -> Entry:
     path, name = options.pop("path", None), options.pop("name", "")
     if not path or not isinstance(path, str) or not isinstance(name, str):
         raise UsageError(f"{where} needs a path, and that and its name go in quotation marks.")
+    if not path.isprintable():
+        raise UsageError(f"{where}: a \\ in its path was read as an escape. Write / in its place.")
     if isinstance(options.get("malignant"), str):
         options["malignant"] = options["malignant"].split(",")
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lesionlab.console import remark
+from lesionlab.console import remark, some
 from lesionlab.datasets import classes
 from lesionlab.datasets.data_file import Entry
 from lesionlab.datasets.dataset import Dataset, Problem
@@ -23,22 +23,35 @@ _TEST_PREFIX = "test:"
 def list_datasets(entries: Sequence[Entry], options: ReadOptions) -> Dataset:
     """The labelled images of every entry. `options` are for all of them, where an entry has none of its own.
 
-    Rows gain `dataset`, and `origin`: the dataset's name, if it is safe to publish.
+    Rows gain `dataset`; `origin`, its name if that is safe to publish; and its private `folder`. Entries that are
+    given one name are one dataset.
     """
     if len(entries) == 1 and not entries[0].options:
         listed = list_dataset(entries[0].path, options)
-        return replace(listed, rows=listed.rows.assign(dataset=0, origin=entries[0].name))
+        return replace(listed, rows=listed.rows.assign(dataset=0, origin=entries[0].name, folder=""))
     parts, prefixes = [], _prefixes(entries)
-    for number, (entry, prefix) in enumerate(zip(entries, prefixes, strict=True)):
+    names = [entry.name for entry in entries]
+    for place, (entry, prefix) in enumerate(zip(entries, prefixes, strict=True)):
+        number = names.index(entry.name) if entry.name else place
         try:
             part = list_dataset(entry.path, replace(options, **{"relabel": {}, "malignant": None, **entry.options}))
         except UsageError as error:
             raise UsageError(f"{entry.path}: {error} A data file gives each dataset its own options.") from error
         name = entry.name or (prefix and _public_name(part))
-        rows = part.rows.assign(dataset=number, origin=name, image=prefix + part.rows["image"])
+        rows = part.rows.assign(dataset=number, origin=name, folder=prefix[:-1], image=prefix + part.rows["image"])
         problems = tuple(replace(problem, where=prefix + problem.where) for problem in part.problems)
         parts.append(replace(part, rows=rows, problems=problems))
-    return _with_classes(_joined(parts), options, check=True)
+    dataset = _with_classes(_joined(parts), options, check=True)
+    if options.relabel:
+        counts = [f"{code} {count:,}" for code, count in dataset.rows["label"].value_counts().items()]
+        remark(f"After --relabel: {some(counts, 12)}.")
+    homes = dataset.rows[dataset.rows["patient"] != ""].groupby("patient")["dataset"].nunique()
+    if count := (homes > 1).sum():
+        remark(
+            f"{count:,} patient ids occur in several datasets, and count as different people. If they are the same, "
+            "give those datasets one name in a data file."
+        )
+    return dataset
 
 
 def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
@@ -54,14 +67,12 @@ def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
         message = f"The data's own test side ({own_test.sum():,} images) is left out: --test takes its place."
         notes.append(Problem("test side replaced", "--test", message, bad=False))
     data = data.take(~own_test, "On the test side that --test replaced")
-    rows, tested = data.rows, listed.rows.assign(side="test", dataset=0, origin="")
+    rows, tested = data.rows, listed.rows.assign(side="test", dataset=0, origin="", folder="")
     # Unrelated tables may both count from 1, but joining too much costs images, while joining too little leaks.
     if rows["dataset"].any():
-        tested["dataset"] = rows["dataset"].max() + 1
+        tested = tested.assign(dataset=rows["dataset"].max() + 1, folder="--test")
     for column in ("lesion", "patient"):
-        homes = rows[rows[column] != ""].groupby(column)["dataset"].first()
-        if (shared := tested[column].isin(homes.index)).any():
-            tested.loc[shared, "dataset"] = tested[column][shared].map(homes)
+        if (shared := tested[column].isin(rows[column]) & (tested[column] != "")).any():
             message = (
                 f"{tested[column][shared].nunique():,} of the test data's {column} ids also occur in the data, and "
                 f"count as the same {column}s. If they are not, give the ids of one table a prefix."
@@ -83,10 +94,11 @@ def with_test(data: Dataset, test: str, options: ReadOptions) -> Dataset:
 
 def _joined(parts: Sequence[Dataset]) -> Dataset:
     changes = [change for part in parts for change in part.relabel.items()]
-    labels = {label for part in parts for label in part.malignancy}
+    flags = {told for part in parts for told in part.malignancy.items()}
     return Dataset(
         pd.concat([part.rows for part in parts], ignore_index=True),
-        {label: _gravest(part.malignancy.get(label) for part in parts) for label in labels},
+        # What one dataset says of a label of its own need not hold in another.
+        {label: flag if sum(label == other for other, _ in flags) == 1 else None for label, flag in flags},
         tuple(problem for part in parts for problem in part.problems),
         # A label that two datasets change in two ways means nothing in a third.
         relabel={old: new for old, new in changes if all(new == other for name, other in changes if name == old)},

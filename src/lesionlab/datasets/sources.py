@@ -21,6 +21,8 @@ def with_sources(dataset: Dataset) -> Dataset:
     rows, several = dataset.rows, dataset.rows["dataset"].nunique() > 1
     mixed = rows.groupby("dataset")["kind"].transform("nunique") > 1
     parts = rows[["dataset", "origin"]].assign(cell=rows["source"].str.casefold(), kind=rows["kind"].where(mixed, ""))
+    one_place = parts.groupby("dataset")["cell"].transform("nunique") == 1
+    parts.loc[one_place & (parts["origin"] != ""), "cell"] = ""  # the dataset's name says it all
     sources = pd.Series("", rows.index, dtype=object)
     numbers: dict[tuple[object, str], int] = {}
     key = {}
@@ -31,13 +33,12 @@ def with_sources(dataset: Dataset) -> Dataset:
         place = f"source {numbers.setdefault((number, cell), len(numbers) + 1)}" if private else cell
         sources[own.index] = name = ", ".join(filter(None, (origin, place, kind)))
         if private:
-            folder = own["image"].iloc[0].partition("/")[0] * several
-            key[name] = ", ".join(filter(None, (folder, own["source"].iloc[0], kind)))
+            key[name] = ", ".join(filter(None, (own["folder"].iloc[0], own["source"].iloc[0], kind)))
     if sources.nunique() > 1:
         counts = sources.value_counts().items()
         described = [f"{name or 'unknown'}{f' [{key[name]}]' if name in key else ''} {n:,}" for name, n in counts]
         remark(f"Sources: {'; '.join(described) if len(described) <= 12 else some(described)}.")
-    return replace(dataset, rows=rows.drop(columns="origin").assign(source=sources), source_key=key)
+    return replace(dataset, rows=rows.drop(columns=["origin", "folder"]).assign(source=sources), source_key=key)
 
 
 def large_sources(rows: pd.DataFrame) -> np.ndarray:

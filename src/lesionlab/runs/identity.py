@@ -42,7 +42,7 @@ def differences(stored: Identity, identity: Identity) -> list[str]:
     changes = [f"{key} was {before}, now {now}" for key, (before, now) in changed_settings(stored, identity).items()]
     # Other images imply other labels and another split, so the first difference is the cause.
     parts = [key for key in identity | stored if key != "recipe" and stored.get(key) != identity.get(key)]
-    return [*changes, *(f"the {key} changed" for key in parts[:1])]
+    return [*changes, *(f"the {'ids or sources' if key == 'ids' else key} changed" for key in parts[:1])]
 
 
 def digest(texts: Iterable[str]) -> str:

@@ -19,16 +19,26 @@ SEEN = "seen.json"
 SEEN_BY_MODEL = "Seen by the model"  # as a reason for leaving images out
 
 
+class Cohort(BaseModel):
+    """One dataset of a run."""
+
+    files: set[str]  # how each file's digest begins, on every side, by which the dataset is known again
+    ids: set[tuple[str, str]]  # the patient and the lesion of each image that was fitted on; either may be ""
+
+
 class Seen(BaseModel):
     """What a run knows of its model's data, and a model file must not hold."""
 
-    ids: list[tuple[str, str]] = []  # a patient and a lesion, either of which may be ""
+    cohorts: list[Cohort] = []
     relabel: dict[str, str | None] = {}
     former_digests: dict[str, str] = {}  # of a model file whose card was cleaned, by its new one
 
     def with_data(self, rows: pd.DataFrame, dataset: Dataset) -> Seen:
-        ids = {*self.ids, *zip(rows["patient"], rows["lesion"], strict=True)} - {("", "")}
-        return Seen(ids=sorted(ids), relabel=dict(dataset.relabel), former_digests=self.former_digests)
+        cohorts = list(self.cohorts)
+        for number, own in dataset.rows.groupby("dataset"):
+            ids = rows.loc[rows["dataset"] == number, ["patient", "lesion"]].itertuples(index=False, name=None)
+            cohorts.append(Cohort(files=set(_files(own)), ids=set(ids) - {("", "")}))
+        return Seen(cohorts=cohorts, relabel=dict(dataset.relabel), former_digests=self.former_digests)
 
 
 def write_seen(folder: Path, seen: Seen) -> None:
@@ -70,7 +80,9 @@ def seen_rows(model: Model, dataset: Dataset, unrelated_ids: bool) -> pd.Series:
         remark(f"{count:,} images show lesions that a public dataset of the model's has under other ids.")
     seen |= shared
     if checks_ids(model, unrelated_ids):
-        known = groups.isin(groups[_known_ids(rows, read_seen(model))])
+        cohorts = read_seen(model).cohorts
+        by_id = pd.concat([_known_ids(own, cohorts) for _, own in rows.groupby("dataset")]).sort_index()
+        known = groups.isin(groups[by_id])
         if count := (known & ~seen).sum():
             remark(
                 f"By their ids, {count:,} images are new photographs of patients or lesions that the model has seen. "
@@ -85,14 +97,25 @@ def seen_rows(model: Model, dataset: Dataset, unrelated_ids: bool) -> pd.Series:
 
 
 def checks_ids(model: Model, unrelated_ids: bool) -> bool:
-    return not unrelated_ids and bool(read_seen(model).ids)
+    return not unrelated_ids and any(cohort.ids for cohort in read_seen(model).cohorts)
 
 
-def _known_ids(rows: pd.DataFrame, seen: Seen) -> pd.Series:
-    """A lesion id need only be unique within its patient, so it counts only where a patient is missing."""
-    patients = {patient for patient, _ in seen.ids} - {""}
-    lesions = {lesion for _, lesion in seen.ids} - {""}
-    alone = {lesion for patient, lesion in seen.ids if not patient}
+def _files(rows: pd.DataFrame) -> pd.Series:
+    return rows["digest"].str[:16]
+
+
+def _known_ids(rows: pd.DataFrame, cohorts: list[Cohort]) -> pd.Series:
+    """Which of one dataset's rows have a seen id. Data that is mostly the run's own has only its own datasets' ids.
+
+    A lesion id need only be unique within its patient, so it counts only where a patient is missing.
+    """
+    files = set(_files(rows))
+    own = [cohort for cohort in cohorts if cohort.files & files]
+    recognised = 2 * len(files.difference(*(cohort.files for cohort in own))) < len(files)
+    ids = {pair for cohort in (own if recognised else cohorts) for pair in cohort.ids}
+    patients = {patient for patient, _ in ids} - {""}
+    lesions = {lesion for _, lesion in ids} - {""}
+    alone = {lesion for patient, lesion in ids if not patient}
     return (
         rows["patient"].isin(patients)
         | rows["lesion"].isin(alone)

@@ -1,5 +1,6 @@
 """Groups: the images that must stay on one side of a split."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,9 @@ def grouped(dataset: Dataset, second_photographs: bool) -> Dataset:
         if not spanned(labels[first], [labels[second]]) and digests[first] != digests[second]:
             message = f"It is {labels[first]}, but {names[second]} shows the same lesion and is {labels[second]}."
             problems.append(Problem("different labels", names[first], message, bad=False))
-    groups = name_groups(rows, np.array([*finds, *overlapping_pairs(rows)], dtype=np.int64).reshape(-1, 2))
+    groups = name_groups(
+        rows, np.array([*finds, *overlapping_pairs(rows), *_tested_ids(dataset)], dtype=np.int64).reshape(-1, 2)
+    )
     if finds:
         differing = f" ({len(problems):,} with different labels)" if problems else ""
         remark(f"Pairs of images that show one lesion: {len(finds):,}{differing}. Groups: {len(set(groups)):,}.")
@@ -58,6 +61,14 @@ def lesion_numbers(dataset: Dataset) -> np.ndarray:
     )
     pairs = pairs[(pairs >= 0).all(axis=1) & (rows["lesion"] == "").to_numpy()[pairs].any(axis=1)]
     return components(len(rows), np.concatenate([pairs, _alike(rows, "lesion")]))
+
+
+def _tested_ids(dataset: Dataset) -> Iterator[np.ndarray]:
+    """Pairs of positions that join other test data to whichever datasets have its ids."""
+    rows = dataset.rows
+    for column in ("patient", "lesion") if dataset.test_given else ():
+        tested = rows[column].isin(rows[column][rows["side"] == "test"])
+        yield from _alike(rows.assign(dataset=rows["dataset"].mask(tested, -1)), column)
 
 
 def _alike(rows: pd.DataFrame, column: str) -> np.ndarray:

@@ -20,7 +20,7 @@ HOME_TEST = "home test"  # beside a source that is held out, the test side of th
 
 SHARES = {"test": 0.15, "validation": 0.15}
 
-_WAY_OUT = "Add images, or merge or drop the class: --relabel {0}=OTHER or --relabel {0}=drop."
+_WAY_OUT = 'Add images, or merge or drop the class: --relabel "{0}=OTHER" or --relabel "{0}=drop".'
 
 
 @dataclass(frozen=True)
