@@ -25,7 +25,8 @@ bench: $(VENV)/installed .venv-peers/installed ## Time lesionlab beside fastai, 
 	$(BIN)/python benchmarks/scale.py "$(DATA)/ham10000"
 
 model: $(VENV)/installed ## Rebuild the built-in model; without DATA=FOLDER, HAM10000 is downloaded
-	$(BIN)/lesionlab train "$(if $(DATA),$(DATA)/)ham10000" --recipe standard --out build/built-in
+	$(BIN)/lesionlab train "$(if $(DATA),$(DATA)/)ham10000" --recipe standard --out build/built-in \
+	  --no-second-photographs --source-column ""
 	cp build/built-in/model.onnx src/lesionlab/model/built-in.onnx
 
 .venv-peers/installed: .venv-peers/pyvenv.cfg
