@@ -46,7 +46,7 @@ def decision_curve(outcomes: Outcomes, thresholds: np.ndarray = THRESHOLDS) -> p
     if of.risk is None:
         return None
 
-    def net_benefit(referred: np.ndarray, threshold: float) -> float:
+    def net_benefit(referred: np.ndarray | np.bool, threshold: float) -> float:
         gain = (referred & of.positive).sum() - (referred & of.negative).sum() * threshold / (1 - threshold)
         return float(gain / (of.positive | of.negative).sum())
 
