@@ -44,6 +44,8 @@ def test_a_run_folder_holds_its_files_and_a_model_far_above_chance(tiny_run, tin
         *names.split(),
         "report.html",
         "gallery.html",
+        "facts.json",
+        "images.csv",
         "seen.json",
     }
     assert tiny_run.scores.balanced_accuracy.value > 0.5
