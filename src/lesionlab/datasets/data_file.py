@@ -32,7 +32,8 @@ class Entry:
 def entries(data: Data) -> list[Entry]:
     """Each dataset that `data` names, once, with data files opened."""
     found: dict[object, Entry] = {}
-    for given in map(os.fspath, [data] if isinstance(data, str | os.PathLike) else data):
+    for place in [data] if isinstance(data, str | os.PathLike) else data:
+        given = os.fspath(place)
         for entry in _read(Path(given).expanduser()) if given.lower().endswith(_SUFFIXES) else [Entry(given)]:
             found.setdefault((Path(entry.path).expanduser().resolve(), entry.name, str(entry.options)), entry)
     if not found:
@@ -72,4 +73,4 @@ def _entry(table: dict[str, Any], folder: Path, where: str) -> Entry:
     if "images" in options:
         options["images"] = folder / Path(options["images"]).expanduser()
     beside = folder / Path(path).expanduser()
-    return Entry(path if path.lower() in DOWNLOADS and not beside.exists() else str(beside), name.strip(), options)
+    return Entry(path if path.lower() in DOWNLOADS and not beside.exists() else str(beside), " ".join(name.split()), options)

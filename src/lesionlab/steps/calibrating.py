@@ -68,7 +68,8 @@ def calibrate(
             rows["group"].to_numpy(),
             classes,
             malignancy,
-            *aims.values(),
+            recipe.sensitivity,
+            recipe.coverage,
             sources,
             malignant,
         )
