@@ -63,15 +63,20 @@ def with_training(result: Result, recipe: Recipe) -> Result:
     return replace(
         result,
         layers=layer_table(build_network(recipe, len(classes), load_weights=False), recipe.size),
-        drawn=dict(zip(classes, drawn.tolist(), strict=False)),
+        drawn=dict(zip(_labels(result.split), drawn.tolist(), strict=True)),
         augmented=augmented_samples(train.pixels.read(one_of_each), recipe),
     )
+
+
+def _labels(split: Split) -> list[str]:
+    """The classes, and then the training side's labels that span several."""
+    return [*split.classes, *sorted(set(split.rows("train")["label"]) - set(split.classes))]
 
 
 def examples(split: Split, recipe: Recipe, side: str) -> Examples:
     """One side, as the training loop takes it. Only training can use a label that spans several classes."""
     rows, classes = split.rows(side), split.classes
-    labels = [*classes, *(sorted(set(rows["label"]) - set(classes)) if side == "train" else ())]
+    labels = _labels(split) if side == "train" else classes
     rows = rows[rows["label"].isin(labels)]
     return Examples(
         pixels_of(split.dataset, recipe).take(rows.index.to_numpy()),
