@@ -43,7 +43,7 @@ def cell(split: Split, rows: pd.DataFrame, logits: np.ndarray) -> str:
     present = sorted(set(rows["label"]) & set(classes))
     balanced = recall_score(rows["label"], np.array(classes)[logits.argmax(axis=1)], labels=present, average="macro")
     mix = split.rows("train")["label"].value_counts()[classes].to_numpy()
-    malignant = malignant_share(reweight(probabilities, mix), classes, malignancy)
+    malignant = malignant_share(reweight(probabilities, mix, None), classes, malignancy)
     return f"{balanced:.3f} / {roc_auc_score(rows['label'].map(malignancy).astype(bool), malignant):.3f}"
 
 

@@ -165,3 +165,12 @@ def test_a_source_that_is_held_out_takes_its_lesions_other_images_out_of_trainin
 def test_one_source_cannot_be_held_out():
     with pytest.raises(UsageError, match="this data has 1"):
         split_sources(dataset({"a": 30, "b": 30}), 0)
+
+
+@pytest.mark.parametrize("prefix", ["", "HAM10000, "])
+def test_the_parts_of_ham10000_are_one_source_for_training_alone(prefix):
+    data = two_sources()
+    assert len(set(split_dataset(data, 0).training_sources)) == 2
+    data.rows["source"] = prefix + data.rows["source"].map({"small": "rosendahl", "large": "vidir_molemax"})
+    split = split_dataset(data, 0)
+    assert (len(set(split.training_sources)), len(set(split.sources))) == (1, 2)

@@ -110,7 +110,7 @@ def _fit_layer(
     used, training = rows.index.to_numpy(), rows.index.isin(split.sides["train"])
     features = embed(pixels_of(split.dataset, recipe).take(used)).features
     truth = pd.Index(split.classes).get_indexer(rows["label"])
-    sources = split.sources[used] if recipe.adjust_sources else None
+    sources = split.training_sources[used] if recipe.adjust_sources else None
     layer, logits = fit_last_layer(features, truth, training, rows["group"].to_numpy(), sources)
     return layer, used, pd.DataFrame(logits, used[training])[~rows["group"][training].isin(seen_groups)].dropna()
 

@@ -73,4 +73,6 @@ def _entry(table: dict[str, Any], folder: Path, where: str) -> Entry:
     if "images" in options:
         options["images"] = folder / Path(options["images"]).expanduser()
     beside = folder / Path(path).expanduser()
-    return Entry(path if path.lower() in DOWNLOADS and not beside.exists() else str(beside), " ".join(name.split()), options)
+    return Entry(
+        path if path.lower() in DOWNLOADS and not beside.exists() else str(beside), " ".join(name.split()), options
+    )

@@ -28,7 +28,8 @@ def split_heading(result: Result) -> str:
 
 def told_sources_apart(splits: Sequence[Split], side: str) -> bool:
     """Whether training and calibration took any of these splits to have several sources on this side."""
-    return any(len(set(split.sources[split.sides.get(side, [])])) > 1 for split in splits)
+    sources = (split.training_sources if side == "train" else split.sources for split in splits)
+    return any(len(set(own[split.sides.get(side, [])])) > 1 for own, split in zip(sources, splits, strict=True))
 
 
 def split_sentences(result: Result) -> Iterator[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from lesionlab.console import remark, some
 from lesionlab.datasets.dataset import SIDES, Dataset
 from lesionlab.datasets.model_terms import in_models_terms
-from lesionlab.datasets.sources import large_sources
+from lesionlab.datasets.sources import adjusted_sources, large_sources
 from lesionlab.diagnoses import classes_for
 from lesionlab.errors import LesionlabError
 from lesionlab.splits.dealing import deal_sides
@@ -39,8 +39,13 @@ class Split:
 
     @cached_property
     def sources(self) -> np.ndarray:
-        """For each of the dataset's rows, the source that training and calibration take it to be from."""
+        """For each of the dataset's rows, the source that calibration takes it to be from."""
         return large_sources(self.dataset.rows) if self.by_source else np.full(len(self.dataset.rows), "")
+
+    @cached_property
+    def training_sources(self) -> np.ndarray:
+        """For each of the dataset's rows, the source whose class mix training adjusts for."""
+        return adjusted_sources(self.dataset.rows) if self.by_source else self.sources
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -78,11 +78,12 @@ def examples(split: Split, recipe: Recipe, side: str) -> Examples:
     rows, classes = split.rows(side), split.classes
     labels = _labels(split) if side == "train" else classes
     rows = rows[rows["label"].isin(labels)]
+    sources = split.training_sources if side == "train" else split.sources
     return Examples(
         pixels_of(split.dataset, recipe).take(rows.index.to_numpy()),
         pd.Index(labels).get_indexer(rows["label"]),
         np.array([np.isin(classes, spanned(label, classes)) for label in labels]),
         rows.groupby([lesion_numbers(split.dataset)[rows.index], "label"]).ngroup().to_numpy(),
-        np.unique(split.sources[rows.index], return_inverse=True)[1],
+        np.unique(sources[rows.index], return_inverse=True)[1],
         (rows["kind"] == "clinical").to_numpy(),
     )
