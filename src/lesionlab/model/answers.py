@@ -25,7 +25,9 @@ class Answers:
 
 def reweight(probabilities: np.ndarray, mix: Mix, carried: Mix | None) -> np.ndarray:
     """Probabilities for classes in the shares `carried` (None: equally likely), turned into those for `mix`."""
-    weighted = probabilities * np.divide(mix, 1 if carried is None else np.maximum(carried, 1e-12))
+    weighted = probabilities * np.asarray(mix)
+    if carried is not None:
+        weighted /= np.maximum(carried, 1e-12)
     return weighted / np.maximum(weighted.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
