@@ -68,10 +68,10 @@ def find_copies(fingerprints: Sequence[bytes], among: Sequence[bytes] | None = N
         upright = left_parts[:, :, row : row + _TILE]
         both_ways = _flat(upright), _flat(upright.transpose(1, 0, 2, 4, 3))
         for column in range(row if among is None else 0, len(right), _TILE):
-            pairs = _coarse_matches(both_ways, _flat(right_parts[:, :, column : column + _TILE]))
-            pairs += row, column
-            if among is None:
-                pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+            close = _coarse_matches(both_ways, _flat(right_parts[:, :, column : column + _TILE]))
+            first, second = close[:, 0] + row, close[:, 1] + column
+            both = np.column_stack([first, second])
+            pairs = both[first < second] if among is None else both
             if len(pairs):
                 found.append(pairs[_difference(left[pairs[:, 0]], right[pairs[:, 1]]) <= _MOST_DIFFERENT])
         return found
