@@ -52,7 +52,7 @@ def adjusted_sources(rows: pd.DataFrame) -> np.ndarray:
     """As `large_sources`, for training, where the parts of HAM10000 are one.
 
     They differ in how lesions were chosen: one is almost all nevi from routine follow-up. Adjusting for that lowers
-    the scores at home, and does not raise them at other clinics.
+    the validation scores.
     """
     part = rf"(^|, )({'|'.join(PUBLIC_SOURCES)})\b"
     return large_sources(rows.assign(source=rows["source"].astype(str).str.replace(part, "", regex=True)))
